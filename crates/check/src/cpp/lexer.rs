@@ -1,0 +1,168 @@
+//! C++ tokens, as far as finding definitions needs them. It accepts any text.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Word,
+    Literal,
+    /// A whole preprocessor line.
+    Directive,
+    Punctuation,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub start: usize,
+}
+
+impl Token<'_> {
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    /// 1 for an opening bracket, -1 for a closing one.
+    pub fn nesting(&self) -> i32 {
+        match self.text {
+            "(" | "[" | "{" => 1,
+            ")" | "]" | "}" => -1,
+            _ => 0,
+        }
+    }
+}
+
+/// Skips comments and white space.
+#[derive(Debug, Clone)]
+pub struct Lexer<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self::at(text, 0)
+    }
+
+    pub fn at(text: &'a str, at: usize) -> Self {
+        Self { text, at }
+    }
+
+    fn skip_blanks(&mut self) {
+        loop {
+            let rest = self.text[self.at..].trim_start();
+            self.at = self.text.len() - rest.len();
+            if rest.starts_with("//") {
+                self.at += line_length(rest);
+            } else if let Some(comment) = rest.strip_prefix("/*") {
+                self.at += comment.find("*/").map_or(rest.len(), |end| end + 4);
+            } else {
+                return;
+            }
+        }
+    }
+}
+
+impl<'a> Iterator for Lexer<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        self.skip_blanks();
+        let rest = &self.text[self.at..];
+        let until = |end: fn(char) -> bool| rest.find(end).unwrap_or(rest.len());
+        let (kind, length) = match rest.chars().next()? {
+            '#' => (Kind::Directive, line_length(rest)),
+            '"' | '\'' => (Kind::Literal, quoted_length(rest)),
+            '0'..='9' => (Kind::Literal, until(|c| !is_word(c) && c != '.' && c != '\'')),
+            first if is_word(first) => {
+                let word = &rest[..until(|c| !is_word(c))];
+                let raw = ["R", "LR", "uR", "UR", "u8R"]
+                    .contains(&word)
+                    .then(|| raw_length(&rest[word.len()..]));
+                raw.flatten()
+                    .map_or((Kind::Word, word.len()), |length| (Kind::Literal, word.len() + length))
+            }
+            _ if ["::", "->", "&&", "||", "==", "!=", "<=", ">="]
+                .iter()
+                .any(|pair| rest.starts_with(pair)) =>
+            {
+                (Kind::Punctuation, 2)
+            }
+            other => (Kind::Punctuation, other.len_utf8()),
+        };
+        let token = Token { kind, text: &rest[..length], start: self.at };
+        self.at += length;
+        Some(token)
+    }
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Up to the first line end that no backslash continues.
+fn line_length(text: &str) -> usize {
+    let mut ends = text.match_indices('\n').map(|(at, _)| at);
+    ends.find(|&at| !text[..at].trim_end_matches('\r').ends_with('\\')).unwrap_or(text.len())
+}
+
+/// A quote that its line does not close, such as an apostrophe in prose, runs to the line's end.
+fn quoted_length(text: &str) -> usize {
+    let (bytes, mut at) = (text.as_bytes(), 1);
+    while at < bytes.len() && bytes[at] != b'\n' {
+        if bytes[at] == bytes[0] {
+            return at + 1;
+        }
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    at.min(text.len())
+}
+
+fn raw_length(text: &str) -> Option<usize> {
+    let open = text.strip_prefix('"')?.bytes().take(17).position(|byte| byte == b'(')?;
+    let close = format!("){}\"", &text[1..=open]);
+    Some(text.find(&close).map_or(text.len(), |at| at + close.len()))
+}
+
+/// The name of a directive, and what follows it: `("include", "<map>")`.
+pub fn directive(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches('#').trim_start();
+    let (name, rest) = text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()));
+    (name, rest.trim())
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    Lexer::new(text).filter(|token| token.kind == Kind::Word).map(|token| token.text)
+}
+
+/// The words that make a built-in type.
+pub const TYPES: &[&str] = &[
+    "auto", "bool", "char", "char16_t", "char32_t", "double", "float", "int", "long", "short",
+    "signed", "unsigned", "void", "wchar_t",
+];
+
+/// The words that may stand in a declaration beside its type and name.
+pub const QUALIFIERS: &[&str] = &[
+    "const",
+    "constexpr",
+    "explicit",
+    "extern",
+    "friend",
+    "inline",
+    "static",
+    "template",
+    "thread_local",
+    "typename",
+    "virtual",
+    "volatile",
+];
+
+/// The words that cannot start a declaration.
+pub const STATEMENTS: &[&str] = &[
+    "and", "break", "case", "catch", "continue", "delete", "do", "else", "false", "for", "if",
+    "new", "not", "nullptr", "or", "return", "sizeof", "switch", "this", "throw", "true", "try",
+    "while",
+];
+
+pub fn is_keyword(word: &str) -> bool {
+    [TYPES, QUALIFIERS, STATEMENTS].iter().any(|list| list.contains(&word))
+}

@@ -1,0 +1,12 @@
+//! The C++ check: take the fix from the reply, join it to the case's driver, compile and run.
+
+mod diagnose;
+mod extract;
+mod items;
+mod lexer;
+mod program;
+mod toolchain;
+
+pub use extract::fix;
+pub use program::{Program, has_main};
+pub use toolchain::{Compiler, Toolchain};

@@ -1,0 +1,92 @@
+//! Landlock for files and seccomp for everything else. Neither needs root or a namespace.
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
+};
+use pcr_process::Command;
+use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use seccompiler::BpfProgram;
+
+use super::{Role, syscalls};
+
+pub const DESCRIPTION: &str = "Landlock and seccomp";
+
+/// Older kernels enforce the rights that they know. The system call filter covers the rest.
+const RIGHTS: ABI = ABI::V6;
+
+pub struct Jail {
+    readable: Vec<PathBuf>,
+    compiler_filter: BpfProgram,
+    program_filter: BpfProgram,
+}
+
+impl Jail {
+    pub fn new(readable: Vec<PathBuf>) -> Result<Self, String> {
+        let filter =
+            |role| syscalls::filter(role).map_err(|error| format!("no seccomp filter ({error})"));
+        let jail = Self {
+            readable,
+            compiler_filter: filter(Role::Compiler)?,
+            program_filter: filter(Role::Program)?,
+        };
+        jail.ruleset(&std::env::temp_dir()).map_err(|error| error.to_string())?;
+        Ok(jail)
+    }
+
+    fn ruleset(&self, folder: &Path) -> io::Result<OwnedFd> {
+        let build = || -> Result<Option<OwnedFd>, RulesetError> {
+            let ruleset = Ruleset::default()
+                .handle_access(AccessFs::from_all(RIGHTS))?
+                .scope(Scope::from_all(RIGHTS))?
+                .create()?
+                .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(RIGHTS)))?
+                .add_rules(path_beneath_rules(
+                    [folder, Path::new("/dev/null")],
+                    AccessFs::from_all(RIGHTS),
+                ))?;
+            Ok(ruleset.into())
+        };
+        let missing =
+            || io::Error::other("the kernel lacks Landlock (Linux 5.13 and later have it)");
+        build().map_err(io::Error::other)?.ok_or_else(missing)
+    }
+
+    /// Everything is prepared before the fork, as the child of a threaded process must not allocate.
+    #[allow(unsafe_code)]
+    pub fn command(&self, role: Role, program: &Path, folder: &Path) -> io::Result<Command> {
+        let ruleset = self.ruleset(folder)?;
+        let mut filter = match role {
+            Role::Compiler => self.compiler_filter.clone(),
+            Role::Program => self.program_filter.clone(),
+        };
+        let enter = move || {
+            let none = CapabilitySet::empty();
+            set_capabilities(
+                None,
+                CapabilitySets { effective: none, permitted: none, inheritable: none },
+            )?;
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            rustix::thread::set_no_new_privs(true)?;
+            // SAFETY: both calls take only numbers. The first closes what pcr itself inherited.
+            let failed = unsafe {
+                libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0
+                    || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) != 0
+            };
+            syscalls::fill_in_pid(&mut filter, std::process::id());
+            if failed || seccompiler::apply_filter(&filter).is_err() {
+                return Err(io::Error::last_os_error());
+            }
+            Ok(())
+        };
+        let mut command = Command::new(program);
+        // SAFETY: the closure only makes system calls; it does not allocate or lock.
+        unsafe { command.pre_exec(enter) };
+        Ok(command)
+    }
+}

@@ -1,0 +1,72 @@
+//! A golden case: one input and the checks on the reply to it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+/// The fields that the model must never see.
+pub const HIDDEN_FIELDS: [&str; 4] = ["test_call", "test", "assert", "reference"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Case {
+    pub id: String,
+    /// Where the case is written, such as `cases.json:12`.
+    pub place: String,
+    /// Every field that a prompt may use, under its lower-case name.
+    pub fields: BTreeMap<String, Field>,
+    pub tags: Vec<String>,
+    pub test_calls: Vec<String>,
+    pub test: Option<String>,
+    pub assertions: Vec<Assertion>,
+    pub reference: Option<String>,
+}
+
+impl Case {
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field).map(Field::as_str)
+    }
+
+    /// What a prompt's `{{ name }}` stands for.
+    pub fn variable(&self, name: &str) -> Option<&Field> {
+        static CPP: LazyLock<Field> = LazyLock::new(|| Field::Text("cpp".into()));
+        self.fields.get(name).or((name == "language").then(|| &*CPP))
+    }
+
+    pub fn source(&self) -> Option<&str> {
+        self.text("source")
+    }
+
+    pub fn runs_code(&self) -> bool {
+        self.test.is_some() || !self.test_calls.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Field {
+    Text(String),
+    /// Any other value, as JSON. A number keeps its spelling.
+    Json(String),
+}
+
+impl Field {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Text(text) | Self::Json(text) => text,
+        }
+    }
+}
+
+/// A check on the text of a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assertion {
+    pub negated: bool,
+    pub expectation: Expectation,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expectation {
+    Equals(String),
+    /// The reply is JSON with this content, in any layout and key order.
+    EqualsJson(serde_json::Value),
+    Contains(String),
+    Regex(String),
+}

@@ -1,0 +1,86 @@
+//! One answer from a model.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub finish: Finish,
+    /// The provider's own word for the finish.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finish_reason: Option<String>,
+    /// Reasoning that the provider sent apart from the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<String>,
+    /// The model version that the provider says it served. Aliases move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    #[serde(default)]
+    pub latency_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    #[default]
+    Complete,
+    CutOff,
+    Refused,
+    ToolCall,
+}
+
+const REASONING_TAGS: [(&str, &str); 4] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+];
+
+impl Reply {
+    /// The text without the reasoning that some models put before it.
+    pub fn answer(&self) -> &str {
+        let mut rest = self.text.as_str();
+        while let Some(after) = past_reasoning(rest) {
+            rest = after.trim_start();
+        }
+        rest
+    }
+}
+
+fn past_reasoning(text: &str) -> Option<&str> {
+    let opened = REASONING_TAGS.iter().find(|(open, _)| text.trim_start().starts_with(open));
+    if let Some((_, close)) = opened {
+        return Some(text.split_once(close).map_or("", |(_, after)| after));
+    }
+    // Some chat templates open the tag themselves, so the reply only closes it.
+    let (open, close) = REASONING_TAGS[0];
+    let (before, after) = text.split_once(close)?;
+    let ends_its_line = after.trim_start_matches([' ', '\r']).starts_with('\n');
+    (ends_its_line && !before.contains(open)).then_some(after)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(text: &str) -> String {
+        Reply { text: text.into(), ..Reply::default() }.answer().to_owned()
+    }
+
+    #[test]
+    fn reasoning_is_not_part_of_the_answer() {
+        assert_eq!(answer("<think>41?</think>\n\n42"), "42");
+        assert_eq!(answer("41?\n</think>\n42"), "42");
+        assert_eq!(answer("<think>never finished"), "");
+    }
+
+    #[test]
+    fn a_mention_of_the_tag_is_text() {
+        let code = " auto end = s.find(\"</think>\");\n";
+        assert_eq!(answer(code), code);
+    }
+}

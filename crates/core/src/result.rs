@@ -1,0 +1,118 @@
+//! A finished run or gate: what is stored, printed as `--json` and rendered by every report.
+
+use serde::{Deserialize, Serialize};
+
+use crate::outcome::Failure;
+use crate::plan::Count;
+use crate::verdict::{RateChange, Status, Verdict};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunResult {
+    pub version: u32,
+    pub command: Command,
+    pub verdict: Verdict,
+    /// What kept pcr from finding everything out, one sentence for each cause.
+    pub doubts: Vec<String>,
+    pub prompts: Vec<PromptResult>,
+    pub spent: Spent,
+    /// How generated code was built and confined, if any was.
+    pub toolchain: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Command {
+    Run,
+    Gate,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub calls: usize,
+    /// Replies that came from the store.
+    pub reused: usize,
+    /// Replies that came from a recording.
+    pub replayed: usize,
+    /// Programs that were compiled and run.
+    pub builds: usize,
+    /// Stored model versions whose replies were sampled again.
+    pub superseded: Vec<String>,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PromptResult {
+    pub name: String,
+    pub model: String,
+    /// From the screening samples of a gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass_rate: Option<RateChange>,
+    /// The smallest fall in pass rate across the suite that the gate would catch 4 times in 5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detectable_drop: Option<f64>,
+    pub cases: Vec<CaseResult>,
+}
+
+impl PromptResult {
+    pub fn with(&self, status: Status) -> impl Iterator<Item = &CaseResult> {
+        self.cases.iter().filter(move |case| case.status == status)
+    }
+}
+
+impl RunResult {
+    /// The result of a command that could not start.
+    pub fn undecided(command: Command, cause: String) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            command,
+            verdict: Verdict::Undecided,
+            doubts: vec![cause],
+            prompts: Vec::new(),
+            spent: Spent::default(),
+            toolchain: None,
+        }
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &CaseResult> {
+        self.prompts.iter().flat_map(|prompt| &prompt.cases)
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.cases().filter(|case| case.status == status).count()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub id: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Count>,
+    pub candidate: Count,
+    /// The candidate's most frequent kind of failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// Why the case was not measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<Diff>,
+}
+
+/// The failing reply, set against something.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Diff {
+    pub against: Against,
+    /// Empty where the two are the same.
+    pub lines: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Against {
+    Source,
+    GoodReply,
+    Nothing,
+}

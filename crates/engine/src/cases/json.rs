@@ -1,0 +1,72 @@
+//! Cases in JSON and JSON Lines. Both are a run of values, each a case or a list of cases.
+
+use std::fmt;
+use std::path::Path;
+
+use pcr_core::case::Case;
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::fields::{self, Entries};
+use crate::{Error, Result};
+
+pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
+    let (mut cases, mut line, mut counted) = (Vec::new(), 1, 0);
+    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let value = value.map_err(|error| {
+            let problem = error.to_string();
+            let problem = problem.split(" at line ").next().unwrap_or_default();
+            let place = format!("{}:{}:{}", path.display(), error.line(), error.column());
+            Error::at(place, format!("this is not valid JSON: {problem}. Correct it there."))
+        })?;
+        for object in list(unwrap(value)) {
+            let offset = object.get().as_ptr().addr() - text.as_ptr().addr();
+            line += text[counted..offset].matches('\n').count();
+            counted = offset;
+            cases.push(fields::case(format!("{}:{line}", path.display()), object)?);
+        }
+    }
+    Ok(cases)
+}
+
+/// The list inside `{"cases": [...]}`, or else the value itself.
+fn unwrap(value: &RawValue) -> &RawValue {
+    let entries = entries(value).ok().filter(|entries| entries.get("id").is_none());
+    entries.and_then(|entries| entries.get("cases")).unwrap_or(value)
+}
+
+/// The items of a list. Any other value is a list of one.
+pub fn list(value: &RawValue) -> Vec<&RawValue> {
+    let items = value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok());
+    items.flatten().unwrap_or_else(|| vec![value])
+}
+
+pub fn entries(object: &RawValue) -> Result<Entries<'_>, String> {
+    let Pairs(pairs) =
+        serde_json::from_str(object.get()).map_err(|_| "expected an object with named fields.")?;
+    Entries::new(pairs)
+}
+
+/// An object with its repeated keys, which a map would drop along with a check.
+struct Pairs<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Pairs<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Pairs<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(pair) = map.next_entry()? {
+            self.0.push(pair);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,89 @@
+//! Loads a suite and selects from it.
+
+mod assertions;
+mod fields;
+mod json;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use globset::Glob;
+use pcr_core::case::Case;
+use pcr_core::text::suggestion;
+
+pub use fields::refuse_near_misses;
+
+use crate::{Error, Options, Result, files};
+
+/// Formats that would otherwise get a puzzling message about JSON syntax.
+const OTHER_FORMATS: [&str; 6] = ["csv", "tsv", "xlsx", "yaml", "yml", "toml"];
+
+pub fn load(path: &Path) -> Result<Vec<Case>> {
+    if OTHER_FORMATS
+        .iter()
+        .any(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format)))
+    {
+        return Err(Error::at(
+            path.display(),
+            "cases are read from JSON and JSON Lines. Convert the file.",
+        ));
+    }
+    parse(path, &files::read(path, files::MAX_CASES_MIB)?)
+}
+
+pub fn parse(path: &Path, text: &str) -> Result<Vec<Case>> {
+    let cases = json::cases(path, text)?;
+    if cases.is_empty() {
+        let example = r#"[{"id": "greets", "input": "Hi", "assert": [{"type": "contains", "value": "Hello"}]}]"#;
+        return Err(Error::at(
+            path.display(),
+            format!("the suite has no case. Add one, such as {example}"),
+        ));
+    }
+    let mut places = HashMap::new();
+    for case in &cases {
+        if let Some(first) = places.insert(&case.id, &case.place) {
+            let problem =
+                format!("the id `{}` is already used at {first}. Give each case its own.", case.id);
+            return Err(Error::at(&case.place, problem));
+        }
+    }
+    Ok(cases)
+}
+
+/// Keeps the cases that `--case` and `--tag` select. Each filter must match something.
+pub fn select(suites: &mut [&mut Vec<Case>], options: &Options) -> Result<()> {
+    let all = || suites.iter().flat_map(|suite| suite.iter());
+    let globs: Vec<_> = options
+        .ids
+        .iter()
+        .map(|id| Glob::new(id).ok().map(|glob| glob.compile_matcher()))
+        .collect();
+    let has_id = |case: &Case, n: usize| {
+        case.id == options.ids[n] || globs[n].as_ref().is_some_and(|glob| glob.is_match(&case.id))
+    };
+    let has_tag =
+        |case: &Case, tag: &str| case.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
+
+    if let Some(n) = (0..globs.len()).find(|&n| !all().any(|case| has_id(case, n))) {
+        let hint = suggestion(&options.ids[n], all().map(|case| case.id.as_str()));
+        return Err(Error::at(
+            format!("--case {}", options.ids[n]),
+            format!("no case has that id.{hint}"),
+        ));
+    }
+    if let Some(tag) = options.tags.iter().find(|tag| !all().any(|case| has_tag(case, tag))) {
+        let hint = suggestion(tag, all().flat_map(|case| &case.tags).map(String::as_str));
+        return Err(Error::at(format!("--tag {tag}"), format!("no case has that tag.{hint}")));
+    }
+    for suite in suites.iter_mut() {
+        suite.retain(|case| {
+            (globs.is_empty() || (0..globs.len()).any(|n| has_id(case, n)))
+                && (options.tags.is_empty() || options.tags.iter().any(|tag| has_tag(case, tag)))
+        });
+    }
+    if suites.iter().all(|suite| suite.is_empty()) {
+        return Err(Error::at("--case and --tag", "no case matches both. Drop one of them."));
+    }
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! `pcr.toml`.
+
+use std::collections::HashSet;
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use pcr_core::request::Settings;
+use pcr_core::text::line_of;
+use pcr_model::ModelSpec;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{Error, Options, Result, Template, files};
+
+pub const FILE_NAME: &str = "pcr.toml";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Paths in the file are relative to this. Empty for the current folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    #[serde(skip)]
+    pub path: PathBuf,
+    pub model: ModelTable,
+    #[serde(rename = "prompt")]
+    pub prompts: Vec<PromptTable>,
+    pub check: CheckTable,
+    pub store: StoreTable,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelTable {
+    pub name: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub max_completion_tokens: Option<u64>,
+    pub reasoning_effort: Option<String>,
+    pub seed: Option<i64>,
+    pub stop: Option<Vec<String>>,
+    pub timeout: Option<Seconds>,
+    pub retries: Option<u8>,
+    pub concurrency: Option<NonZeroU16>,
+    pub depends: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PromptTable {
+    pub name: String,
+    pub file: PathBuf,
+    pub cases: PathBuf,
+    pub template: Option<Template>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CheckTable {
+    pub compiler: Option<PathBuf>,
+    pub timeout: Option<Seconds>,
+    pub memory_mib: Option<NonZeroU32>,
+    pub read: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoreTable {
+    pub expire_days: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let valid = seconds > 0.0 && seconds <= 86_400.0;
+        valid
+            .then(|| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("a time-out is from above 0 to 86400 seconds")
+    }
+}
+
+impl Config {
+    /// The named file, else the nearest one up to the repository's root, else the defaults.
+    pub fn find(named: Option<&Path>) -> Result<Self> {
+        let Some(path) = named.map(Path::to_owned).or_else(nearest) else {
+            return Ok(Self::default());
+        };
+        Self::parse(&path, &files::read(&path, files::MAX_CONFIG_MIB)?)
+    }
+
+    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        let config: Self = toml::from_str(text).map_err(|error| {
+            // The parser's own display quotes the line, which may hold a key.
+            let line = error.span().map_or(1, |span| line_of(text, span.start));
+            let problem = match error.message() {
+                message if message.starts_with("unknown field `api_key`") => {
+                    "keys do not belong in this file. Export the key, and name its variable in `api_key_env`."
+                }
+                message if message.contains("map, expected a sequence") => "write `[[prompt]]`, with two brackets.",
+                message => message,
+            };
+            Error::at(format!("{}:{line}", path.display()), problem)
+        })?;
+        let mut names = HashSet::new();
+        if let Some(twin) = config.prompts.iter().find(|prompt| !names.insert(&prompt.name)) {
+            return Err(Error::at(
+                path.display(),
+                format!("two prompts are named `{}`. Rename one.", twin.name),
+            ));
+        }
+        Ok(Self {
+            folder: path.parent().unwrap_or(path).to_owned(),
+            path: path.to_owned(),
+            ..config
+        })
+    }
+
+    /// The folder as a path that can be opened.
+    pub fn root(&self) -> PathBuf {
+        self.folder.join(".")
+    }
+
+    /// The model that the flags and this file name together, if they name one.
+    pub fn model(&self, options: &Options) -> Result<Option<ModelSpec>> {
+        let table = &self.model;
+        let Some(name) = options.model.as_ref().or(table.name.as_ref()) else { return Ok(None) };
+        // The flag sets the limit under whichever name the file uses.
+        let (limit, other_limit) = match table.max_completion_tokens {
+            Some(limit) => (table.max_tokens, Some(options.max_tokens.unwrap_or(limit))),
+            None => (options.max_tokens.or(table.max_tokens), None),
+        };
+        let settings = [
+            ("temperature", json!(options.temperature.or(table.temperature))),
+            ("top_p", json!(table.top_p)),
+            ("max_tokens", json!(limit)),
+            ("max_completion_tokens", json!(other_limit)),
+            ("reasoning_effort", json!(table.reasoning_effort)),
+            ("seed", json!(table.seed)),
+            ("stop", json!(table.stop)),
+        ];
+        let settings: Settings = settings
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name.into(), value))
+            .collect();
+        let timeout = options
+            .timeout
+            .map(Seconds::try_from)
+            .transpose()
+            .map_err(|e| Error::at("--timeout", e))?;
+        Ok(Some(ModelSpec {
+            name: name.clone(),
+            base_url: options.base_url.clone().or(table.base_url.clone()),
+            api_key_env: table.api_key_env.clone(),
+            settings,
+            timeout: timeout
+                .or(table.timeout)
+                .map_or(ModelSpec::DEFAULT_TIMEOUT, |seconds| seconds.0),
+            retries: table.retries.map_or(ModelSpec::DEFAULT_RETRIES, usize::from),
+            // A command typed here runs here.
+            folder: if options.model.is_some() { ".".into() } else { self.root() },
+        }))
+    }
+}
+
+/// Relative, so that messages stay short.
+fn nearest() -> Option<PathBuf> {
+    let mut folder = PathBuf::new();
+    for _ in std::env::current_dir().ok()?.ancestors() {
+        if folder.join(FILE_NAME).is_file() {
+            return Some(folder.join(FILE_NAME));
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+        folder.push("..");
+    }
+    None
+}

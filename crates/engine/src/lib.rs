@@ -1,0 +1,24 @@
+//! Loads the user's files, schedules trials and keeps the store. It emits events and never prints.
+
+mod bench;
+mod cases;
+mod conclude;
+mod config;
+mod depends;
+mod error;
+mod event;
+mod files;
+mod git;
+mod job;
+mod options;
+mod prompt;
+mod recording;
+mod schedule;
+mod store;
+mod subject;
+
+pub use error::{Error, Result};
+pub use event::Event;
+pub use job::{gate, run};
+pub use options::Options;
+pub use prompt::Template;

@@ -1,0 +1,26 @@
+//! What the user typed. Each value that is set overrides `pcr.toml`.
+
+use std::path::PathBuf;
+
+use crate::Template;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub config: Option<PathBuf>,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub timeout: Option<f64>,
+    pub template: Option<Template>,
+    pub ids: Vec<String>,
+    pub tags: Vec<String>,
+    pub repeats: Option<u32>,
+    pub concurrency: Option<u16>,
+    pub jobs: Option<u16>,
+    pub max_calls: Option<usize>,
+    pub fresh: bool,
+    pub record: Option<PathBuf>,
+    pub replay: Vec<PathBuf>,
+    pub unconfined: bool,
+}

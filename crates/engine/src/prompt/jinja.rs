@@ -1,0 +1,184 @@
+//! Jinja prompts and their includes.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Object, Serde};
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
+use pcr_core::case::{Case, Field, HIDDEN_FIELDS};
+use pcr_core::text::near_miss;
+
+use super::{MAX_RENDERED_BYTES, too_long, unknown_variable};
+use crate::{Error, Result, files};
+
+/// Steps for one rendering: a second or so.
+const FUEL: u64 = 20_000_000;
+
+pub struct Jinja {
+    environment: Environment<'static>,
+    name: String,
+    used: Mutex<BTreeSet<String>>,
+}
+
+impl Jinja {
+    pub fn new(path: &Path, text: String, project: &Path) -> Result<Self> {
+        let mut environment = Environment::new();
+        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+        environment.set_syntax(syntax.expect("the default delimiters are valid"));
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        // `{% if edge %}` may test an optional field, but printing a missing one is an error.
+        environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+        environment.set_fuel(Some(FUEL));
+
+        let folders = [path.with_file_name("."), project.to_owned()];
+        let roots: Vec<_> =
+            folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        environment.set_path_join_callback(move |name, parent| {
+            let beside = Path::new(parent).with_file_name(name);
+            let mut places = std::iter::once(beside.clone())
+                .chain(folders.iter().map(|folder| folder.join(name)));
+            places
+                .find(|place| place.exists())
+                .unwrap_or(beside)
+                .to_string_lossy()
+                .into_owned()
+                .into()
+        });
+        environment.set_loader(move |name| include(Path::new(name), &roots));
+
+        let name = path.to_string_lossy().into_owned();
+        environment
+            .add_template_owned(name.clone(), text)
+            .map_err(|error| Error::at(place(&error), problem(&error)))?;
+        Ok(Self { environment, name, used: Mutex::default() })
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.environment.templates().map(|(name, _)| name.into()).collect()
+    }
+
+    pub fn uses(&self, name: &str) -> bool {
+        self.used.lock().expect("no holder panics").contains(name)
+    }
+
+    /// The text, and whether the case had a part in it.
+    pub fn render(&self, case: &Case) -> Result<(String, bool)> {
+        let variables = Arc::new(Variables { case: case.clone(), asked: Mutex::default() });
+        let mut output = Capped(Vec::new());
+        let rendered = self.environment.get_template(&self.name).and_then(|template| {
+            template
+                .render_captured_to(Value::from_dyn_object(variables.clone()), &mut output)
+                .map(drop)
+        });
+        let mut asked = std::mem::take(&mut *variables.asked.lock().expect("no holder panics"));
+        asked.retain(|name| {
+            case.variable(name).is_some()
+                || self.environment.globals().all(|(global, _)| global != name)
+        });
+        let mut missing = asked.iter().rev().filter(|name| case.variable(name).is_none());
+
+        if let Err(error) = rendered {
+            let error = innermost(&error);
+            let problem = match (error.kind(), missing.next()) {
+                (ErrorKind::UndefinedError, Some(name)) => unknown_variable(name, case),
+                (ErrorKind::WriteFailure, _) => too_long(case),
+                _ => format!("{} (with case `{}`)", problem(error), case.id),
+            };
+            return Err(Error::at(place(error), problem));
+        }
+        // A misspelt name in a condition is only ever false.
+        let fields = || {
+            case.fields
+                .keys()
+                .map(String::as_str)
+                .filter(|field| !asked.iter().any(|name| name == field))
+        };
+        let is_slip = |name: &str| {
+            HIDDEN_FIELDS.contains(&name) || (name.len() > 3 && near_miss(name, fields()).is_some())
+        };
+        if let Some(name) = missing.find(|name| is_slip(name)) {
+            return Err(Error::at(&self.name, unknown_variable(name, case)));
+        }
+        let filled = asked.iter().any(|name| case.variable(name).is_some());
+        self.used.lock().expect("no holder panics").extend(asked);
+        Ok((String::from_utf8_lossy(&output.0).into_owned(), filled))
+    }
+}
+
+/// An edit under review must not be able to send the reviewer's other files to a model.
+fn include(path: &Path, roots: &[PathBuf]) -> Result<Option<String>, minijinja::Error> {
+    let Ok(real) = path.canonicalize() else { return Ok(None) };
+    let refuse = |problem: String| minijinja::Error::new(ErrorKind::InvalidOperation, problem);
+    let is_open = |inner: &Path| inner.iter().all(|part| !part.to_string_lossy().starts_with('.'));
+    if !roots.iter().any(|root| real.strip_prefix(root).is_ok_and(is_open)) {
+        return Err(refuse(format!(
+            "{} is hidden or outside the project. Move it beside the prompt",
+            path.display()
+        )));
+    }
+    files::read(path, files::MAX_PROMPT_MIB).map(Some).map_err(|error| refuse(error.to_string()))
+}
+
+fn innermost(error: &minijinja::Error) -> &minijinja::Error {
+    std::error::Error::source(error)
+        .and_then(|source| source.downcast_ref())
+        .map_or(error, innermost)
+}
+
+fn place(error: &minijinja::Error) -> String {
+    format!("{}:{}", error.name().unwrap_or("the prompt"), error.line().unwrap_or(1))
+}
+
+fn problem(error: &minijinja::Error) -> String {
+    let fix = match error.kind() {
+        ErrorKind::SyntaxError => ". Put literal braces between {% raw %} and {% endraw %}",
+        ErrorKind::OutOfFuel => ". Shorten the template's loops",
+        _ => "",
+    };
+    format!(
+        "{}{}{fix}",
+        error.kind(),
+        error.detail().map(|detail| format!(": {detail}")).unwrap_or_default()
+    )
+}
+
+/// A case's fields, noting which were asked for.
+#[derive(Debug)]
+struct Variables {
+    case: Case,
+    asked: Mutex<Vec<String>>,
+}
+
+impl Object for Variables {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?.to_lowercase();
+        let value = self.case.variable(&name).map(|field| match field {
+            Field::Text(text) => Value::from(text.as_str()),
+            Field::Json(json) => Value::from(Serde(
+                serde_json::from_str::<serde_json::Value>(json).unwrap_or_default(),
+            )),
+        });
+        let mut asked = self.asked.lock().expect("no holder panics");
+        asked.retain(|earlier| *earlier != name);
+        asked.push(name);
+        value
+    }
+}
+
+struct Capped(Vec<u8>);
+
+impl io::Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MAX_RENDERED_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

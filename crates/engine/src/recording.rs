@@ -1,0 +1,202 @@
+//! `--record` and `--replay`: replies as JSON Lines, which can be committed, joined and read.
+
+use std::collections::HashMap;
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use pcr_core::digest::Digest;
+use pcr_core::reply::Reply;
+use pcr_core::request::Settings;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+const FORMAT_VERSION: u32 = 1;
+const MAX_LINE_BYTES: u64 = 256 << 20;
+
+/// A model as a recording knows it. The address is left out: a replay has no server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub model: String,
+    #[serde(default, skip_serializing_if = "Settings::is_empty")]
+    pub settings: Settings,
+}
+
+impl Label {
+    pub fn digest(&self) -> Digest {
+        Digest::of([self.to_string()])
+    }
+}
+
+impl std::fmt::Display for Label {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.model)?;
+        self.settings.iter().try_for_each(|(name, value)| write!(f, ", {name} = {value}"))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    version: u32,
+    #[serde(flatten)]
+    label: Label,
+    /// For the reader only.
+    case: String,
+    /// Of the messages.
+    request: Digest,
+    sample: u32,
+    reply: Reply,
+}
+
+type Key = (Digest, Digest, u32);
+
+impl Line {
+    pub fn new(label: &Label, case: &str, request: Digest, sample: u32, reply: &Reply) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            label: label.clone(),
+            case: case.into(),
+            request,
+            sample,
+            reply: reply.clone(),
+        }
+    }
+
+    fn key(&self) -> Key {
+        (self.label.digest(), self.request, self.sample)
+    }
+
+    fn content(&self) -> Digest {
+        Digest::of([serde_json::to_string(&self.reply).expect("a reply serialises")])
+    }
+}
+
+/// Gives each line with its offset and length.
+fn scan(path: &Path, file: &File, mut visit: impl FnMut(Line, u64, usize)) -> Result<()> {
+    let (mut reader, mut bytes, mut offset) = (BufReader::new(file), Vec::new(), 0);
+    for number in 1.. {
+        bytes.clear();
+        let read = std::io::Read::take(&mut reader, MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
+        let length = read.map_err(|error| unreadable(path, error))?;
+        if length == 0 {
+            break;
+        }
+        if !bytes.trim_ascii().is_empty() {
+            let line = parse(&bytes)
+                .map_err(|problem| Error::at(format!("{}:{number}", path.display()), problem))?;
+            visit(line, offset, length);
+        }
+        offset += length as u64;
+    }
+    Ok(())
+}
+
+fn parse(bytes: &[u8]) -> Result<Line, &'static str> {
+    let text = encoding_rs::UTF_8.decode_with_bom_removal(bytes).0;
+    match serde_json::from_str::<Line>(&text) {
+        Ok(line) if line.version == FORMAT_VERSION => Ok(line),
+        _ if serde_json::from_str(&text).is_ok_and(|json: serde_json::Value| {
+            json["version"].as_u64() > Some(FORMAT_VERSION.into())
+        }) =>
+        {
+            Err("this line was recorded by a newer pcr. Upgrade pcr.")
+        }
+        _ => Err("this is not a line that `--record` wrote. Remove it, or name another file."),
+    }
+}
+
+fn unreadable(path: &Path, error: std::io::Error) -> Error {
+    Error::at(path.display(), format!("cannot open the recording: {error}. Check the path."))
+}
+
+/// Holds only where each reply is, so memory does not grow with their size.
+#[derive(Default)]
+pub struct Replay {
+    files: Vec<(PathBuf, File)>,
+    places: HashMap<Key, (usize, u64, usize)>,
+    labels: Vec<Label>,
+}
+
+impl Replay {
+    /// Of two lines for one sample, the later stands.
+    pub fn open(paths: &[PathBuf]) -> Result<Self> {
+        let mut replay = Self::default();
+        for (n, path) in paths.iter().enumerate() {
+            let file = File::open(path).map_err(|error| unreadable(path, error))?;
+            scan(path, &file, |line, offset, length| {
+                replay.places.insert(line.key(), (n, offset, length));
+                if !replay.labels.contains(&line.label) {
+                    replay.labels.push(line.label);
+                }
+            })?;
+            replay.files.push((path.clone(), file));
+        }
+        Ok(replay)
+    }
+
+    /// The model that the user named, or else the only one recorded.
+    pub fn label(&self, named: Option<Label>) -> Result<Label> {
+        let problem = match (named, self.labels.as_slice()) {
+            (Some(label), labels) if labels.contains(&label) => return Ok(label),
+            (None, [label]) => return Ok(label.clone()),
+            (_, []) => "it holds no reply. Record again.".into(),
+            (named, labels) => {
+                let held: Vec<_> = labels.iter().map(|label| format!("`{label}`")).collect();
+                let wanted = named.map(|label| format!(", not `{label}`")).unwrap_or_default();
+                format!(
+                    "it holds replies of {}{wanted}. Name a recorded model and its settings.",
+                    held.join(" and ")
+                )
+            }
+        };
+        Err(Error::at(self.files[0].0.display(), problem))
+    }
+
+    pub fn reply(&self, label: &Label, request: Digest, sample: u32) -> Result<Option<Reply>> {
+        let Some(&(n, offset, length)) = self.places.get(&(label.digest(), request, sample)) else {
+            return Ok(None);
+        };
+        let ((path, file), mut bytes) = (&self.files[n], vec![0; length]);
+        file.read_exact_at(&mut bytes, offset).map_err(|error| unreadable(path, error))?;
+        parse(&bytes)
+            .map(|line| Some(line.reply))
+            .map_err(|problem| Error::at(path.display(), problem))
+    }
+}
+
+/// Appends, so that several runs can share a file and none loses another's replies.
+pub struct Recorder {
+    path: PathBuf,
+    file: File,
+    written: HashMap<Key, Digest>,
+    /// An editor may have dropped the last newline.
+    line_is_open: bool,
+}
+
+impl Recorder {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = OpenOptions::new().read(true).append(true).create(true).open(path);
+        let file = file.map_err(|error| unreadable(path, error))?;
+        let (mut written, mut end, mut last) = (HashMap::new(), 0, [b'\n']);
+        scan(path, &file, |line, offset, length| {
+            written.insert(line.key(), line.content());
+            end = offset + length as u64;
+        })?;
+        file.read_at(&mut last, end.saturating_sub(1)).map_err(|error| unreadable(path, error))?;
+        Ok(Self { path: path.to_owned(), file, written, line_is_open: last != [b'\n'] })
+    }
+
+    pub fn add(&mut self, line: &Line) -> Result<()> {
+        let content = line.content();
+        if self.written.insert(line.key(), content) == Some(content) {
+            return Ok(());
+        }
+        let start = if std::mem::take(&mut self.line_is_open) { "\n" } else { "" };
+        let text = format!("{start}{}\n", serde_json::to_string(line).expect("a line serialises"));
+        self.file.write_all(text.as_bytes()).map_err(|error| {
+            Error::Environment(format!("cannot write to {}: {error}", self.path.display()))
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! What a report needs to know about a case beyond its counts.
+
+use pcr_core::outcome::{Failure, Outcome, Unmeasured};
+use pcr_core::plan::{Draw, Side};
+
+/// Examples are the lowest-numbered samples, so the order of arrival does not show in a report.
+#[derive(Debug, Clone, Default)]
+pub struct Notes {
+    /// A sample that passed on the baseline.
+    pub good: Option<u32>,
+    /// Each kind of the candidate's failures: how often it came, and one sample of it.
+    failures: Vec<(usize, u32, Failure)>,
+    pub error: Option<String>,
+}
+
+impl Notes {
+    pub fn add(&mut self, Draw { side, sample, .. }: Draw, result: Result<Outcome, Unmeasured>) {
+        match (side, result) {
+            (_, Err(unmeasured)) => self.error = self.error.take().or(Some(unmeasured.cause)),
+            (Side::Baseline, Ok(Outcome::Pass)) => {
+                self.good = Some(self.good.map_or(sample, |good| good.min(sample)))
+            }
+            (Side::Candidate, Ok(Outcome::Fail(failure))) => {
+                match self.failures.iter_mut().find(|(_, _, known)| known.kind == failure.kind) {
+                    Some(seen) if sample < seen.1 => *seen = (seen.0 + 1, sample, failure),
+                    Some(seen) => seen.0 += 1,
+                    None => self.failures.push((1, sample, failure)),
+                }
+            }
+            (Side::Baseline, Ok(Outcome::Fail(_))) | (Side::Candidate, Ok(Outcome::Pass)) => {}
+        }
+    }
+
+    /// A sample of the candidate's most frequent kind of failure.
+    pub fn bad(&self) -> Option<(u32, &Failure)> {
+        let usual = self
+            .failures
+            .iter()
+            .max_by_key(|(times, sample, _)| (*times, std::cmp::Reverse(*sample)));
+        usual.map(|(_, sample, failure)| (*sample, failure))
+    }
+}

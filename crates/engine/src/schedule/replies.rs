@@ -1,0 +1,204 @@
+//! Gets a trial's reply: from the recording, the store or, last, the model.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use pcr_core::outcome::Unmeasured;
+use pcr_core::plan::Draw;
+use pcr_core::reply::Reply;
+use pcr_core::result::Spent;
+use pcr_model::{CallError, Fault};
+use tokio::sync::Semaphore;
+
+use super::turns::Turns;
+use super::versions::Versions;
+use crate::Event;
+use crate::bench::Bench;
+use crate::recording::Line;
+use crate::store::ReplyKey;
+use crate::subject::Slot;
+
+/// After this many cases in a row have used up their retries, the provider is taken to be down.
+const CASES_BEFORE_GIVING_UP: usize = 16;
+
+const NOT_RECORDED: &str = "the recording lacks a reply that is needed. Record again with these prompts, cases and repeats";
+
+pub struct Replies<'a> {
+    bench: &'a Bench,
+    events: &'a dyn Fn(Event),
+    permits: Semaphore,
+    turns: Turns<ReplyKey>,
+    versions: RefCell<Versions>,
+    spent: RefCell<Spent>,
+    answered: Cell<usize>,
+    lost_in_a_row: Cell<usize>,
+    /// Cases that have had an error, and on which more calls would be wasted.
+    lost: RefCell<HashMap<usize, String>>,
+    /// Why no more calls are made. Stored replies are still used.
+    halted: RefCell<Option<String>>,
+}
+
+impl<'a> Replies<'a> {
+    pub fn new(bench: &'a Bench, events: &'a dyn Fn(Event)) -> Self {
+        Self {
+            bench,
+            events,
+            permits: Semaphore::new(bench.concurrency),
+            turns: Turns::new(),
+            versions: RefCell::default(),
+            spent: RefCell::default(),
+            answered: Cell::default(),
+            lost_in_a_row: Cell::default(),
+            lost: RefCell::default(),
+            halted: RefCell::default(),
+        }
+    }
+
+    /// No call is made before `ready` has shown that its reply can be checked.
+    pub async fn get(
+        &self,
+        slot: Slot<'_>,
+        draw: Draw,
+        ready: impl Future<Output = Result<(), Unmeasured>>,
+    ) -> Result<Reply, Unmeasured> {
+        let version = slot.subject.side(draw.side);
+        let (label, request) = (&version.model.label, version.requests[slot.index]);
+        let reply = match &self.bench.replay {
+            Some(replay) => {
+                let reply = replay
+                    .reply(label, request, draw.sample)?
+                    .ok_or_else(|| Unmeasured::once(NOT_RECORDED))?;
+                self.spent.borrow_mut().replayed += 1;
+                reply
+            }
+            None => {
+                self.turns
+                    .take(slot.key(draw.side, draw.sample), self.stored_or_new(slot, draw, ready))
+                    .await?
+            }
+        };
+        if let Some(recorder) = &self.bench.recorder {
+            recorder.borrow_mut().add(&Line::new(
+                label,
+                &slot.case().id,
+                request,
+                draw.sample,
+                &reply,
+            ))?;
+        }
+        Ok(reply)
+    }
+
+    pub fn again(&self, slot: Slot, draw: Draw) -> Option<Reply> {
+        let version = slot.subject.side(draw.side);
+        match &self.bench.replay {
+            Some(replay) => replay
+                .reply(&version.model.label, version.requests[slot.index], draw.sample)
+                .ok()?,
+            None => Some(self.bench.store.reply(slot.key(draw.side, draw.sample)).ok()??.reply),
+        }
+    }
+
+    async fn stored_or_new(
+        &self,
+        slot: Slot<'_>,
+        draw: Draw,
+        ready: impl Future<Output = Result<(), Unmeasured>>,
+    ) -> Result<Reply, Unmeasured> {
+        let (key, model) =
+            (slot.key(draw.side, draw.sample), slot.subject.side(draw.side).model.identity);
+        let stored = match self.bench.store.reply(key)? {
+            Some(stored)
+                if stored.created >= self.bench.not_before
+                    && !self.versions.borrow().is_retired(model, &stored) =>
+            {
+                self.spent.borrow_mut().reused += usize::from(stored.created < self.bench.started);
+                stored
+            }
+            outdated => {
+                ready.await?;
+                // Boxed, so that the many trials that make no call stay small.
+                let reply = Box::pin(self.call(slot, draw)).await?;
+                self.bench.store.put_reply(key, reply, outdated.map(|stored| stored.created))?
+            }
+        };
+        self.versions.borrow_mut().see(model, &stored);
+        Ok(stored.reply)
+    }
+
+    async fn call(&self, slot: Slot<'_>, draw: Draw) -> Result<Reply, Unmeasured> {
+        let _permit = self.permits.acquire().await;
+        let obstacle =
+            || self.lost.borrow().get(&draw.case).cloned().or_else(|| self.halted.borrow().clone());
+        if let Some(cause) = obstacle() {
+            return Err(Unmeasured::once(cause));
+        }
+        if let Some(budget) = self.bench.max_calls.filter(|&budget| self.calls() >= budget) {
+            return Err(Unmeasured::once(format!("the budget is spent (`--max-calls {budget}`)")));
+        }
+        let version = slot.subject.side(draw.side);
+        let model = version.model.live.as_ref().expect("only a replay has no live model");
+        let request = version.prompt.request(slot.case())?;
+        self.spent.borrow_mut().calls += 1;
+
+        let answered_before = self.answered.get();
+        let retry = |cause: &str, wait| {
+            obstacle().is_none().then(|| (self.events)(Event::Retrying { cause, wait })).is_some()
+        };
+        match model.call(&request, draw.sample, retry).await {
+            Ok(reply) => {
+                self.answered.set(self.answered.get() + 1);
+                self.lost_in_a_row.set(0);
+                Ok(reply)
+            }
+            Err(error) => Err(self.lose(draw.case, error, self.answered.get() == answered_before)),
+        }
+    }
+
+    /// Keeps a dead provider from costing every case its full round of retries.
+    fn lose(
+        &self,
+        case: usize,
+        CallError { fault, message }: CallError,
+        all_quiet: bool,
+    ) -> Unmeasured {
+        let is_new = self.lost.borrow_mut().insert(case, message.clone()).is_none();
+        let halts = match fault {
+            Fault::EveryRequest => true,
+            Fault::Unreachable | Fault::Silent => all_quiet,
+            Fault::Passing(_) => {
+                self.lost_in_a_row.set(self.lost_in_a_row.get() + usize::from(is_new));
+                self.lost_in_a_row.get() >= CASES_BEFORE_GIVING_UP
+            }
+            Fault::ThisRequest => false,
+        };
+        if halts {
+            self.halt(&message);
+        }
+        Unmeasured { cause: message, halts }
+    }
+
+    pub fn halt(&self, cause: &str) {
+        self.halted.borrow_mut().get_or_insert_with(|| cause.to_owned());
+    }
+
+    /// Whether any version was retired, so that its replies must be sampled again.
+    pub fn retire_old_versions(&self) -> bool {
+        let old = self.versions.borrow_mut().retire(self.bench.started);
+        let mut spent = self.spent.borrow_mut();
+        for version in &old {
+            (self.events)(Event::Superseded { version });
+            spent.superseded.push(version.clone());
+            spent.reused = 0;
+        }
+        !old.is_empty()
+    }
+
+    pub fn calls(&self) -> usize {
+        self.spent.borrow().calls
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.spent.borrow().clone()
+    }
+}

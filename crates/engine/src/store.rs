@@ -1,0 +1,175 @@
+//! The SQLite store of replies, check outcomes and runs. Several processes may share it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use pcr_core::digest::Digest;
+use pcr_core::outcome::Outcome;
+use pcr_core::reply::Reply;
+use pcr_core::result::RunResult;
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+const KEPT_RUNS: i64 = 200;
+
+/// Append only: a store's format version is the number of these that it has had.
+const MIGRATIONS: &[M] = &[M::up(
+    "CREATE TABLE replies (
+         request BLOB NOT NULL,
+         sample INTEGER NOT NULL,
+         created INTEGER NOT NULL,
+         reply TEXT NOT NULL,
+         UNIQUE (request, sample)
+     );
+     CREATE TABLE outcomes (program BLOB PRIMARY KEY, created INTEGER NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
+     CREATE TABLE runs (id INTEGER PRIMARY KEY, created INTEGER NOT NULL, result TEXT NOT NULL);",
+)];
+
+/// Microseconds since 1970.
+pub type Time = i64;
+
+pub fn now() -> Time {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as Time
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ReplyKey {
+    /// Of the model, its settings and the messages.
+    pub request: Digest,
+    pub sample: u32,
+}
+
+pub struct Stored {
+    pub reply: Reply,
+    pub created: Time,
+}
+
+pub struct Store {
+    connection: Connection,
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let failed = |error: &dyn std::error::Error| unusable(folder, error);
+        fs::create_dir_all(folder).map_err(|error| failed(&error))?;
+        // SQLite does not wait for a rival while it switches to its write-ahead log.
+        let lock =
+            File::create(folder.join("store.lock")).and_then(|file| file.lock().map(|()| file));
+        let _lock = lock.map_err(|error| failed(&error))?;
+        let ignore = folder.join(".gitignore");
+        if !ignore.exists() {
+            fs::write(ignore, "/.gitignore\n/store.*\n").map_err(|error| failed(&error))?;
+        }
+        let mut connection =
+            connect(&folder.join("store.sqlite")).map_err(|error| failed(&error))?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(
+            |error| match error {
+                rusqlite_migration::Error::MigrationDefinition(
+                    MigrationDefinitionError::DatabaseTooFarAhead,
+                ) => Error::Environment(format!(
+                    "the store in {} is from a newer pcr. Upgrade pcr.",
+                    folder.display()
+                )),
+                error => failed(&error),
+            },
+        )?;
+        Ok(Self { connection, folder: folder.to_owned() })
+    }
+
+    pub fn reply(&self, key: ReplyKey) -> Result<Option<Stored>> {
+        let query = "SELECT reply, created FROM replies WHERE request = ? AND sample = ?";
+        self.one(query, params![key.request.0, key.sample], |row| {
+            Ok(Stored { reply: json(row)?, created: row.get(1)? })
+        })
+    }
+
+    /// Stores the reply in place of the one created at `replaces`. If another process got there
+    /// first, its reply stands and is returned, so that both reach the verdict that a rerun will.
+    pub fn put_reply(&self, key: ReplyKey, reply: Reply, replaces: Option<Time>) -> Result<Stored> {
+        let statement = "INSERT INTO replies VALUES (?1, ?2, ?3, ?4)
+                         ON CONFLICT DO UPDATE SET created = ?3, reply = ?4 WHERE created = ?5";
+        let created = now();
+        let changed = self.execute(
+            statement,
+            params![key.request.0, key.sample, created, text(&reply), replaces],
+        )?;
+        let theirs = if changed == 0 { self.reply(key)? } else { None };
+        Ok(theirs.unwrap_or(Stored { reply, created }))
+    }
+
+    pub fn outcome(&self, program: Digest, not_before: Time) -> Result<Option<Outcome>> {
+        self.one(
+            "SELECT outcome FROM outcomes WHERE program = ? AND created >= ?",
+            params![program.0, not_before],
+            json,
+        )
+    }
+
+    pub fn put_outcome(&self, program: Digest, outcome: &Outcome) -> Result<()> {
+        self.execute(
+            "INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?)",
+            params![program.0, now(), text(outcome)],
+        )
+        .map(drop)
+    }
+
+    pub fn put_run(&self, result: &RunResult) -> Result<()> {
+        self.execute(
+            "INSERT INTO runs (created, result) VALUES (?, ?)",
+            params![now(), text(result)],
+        )?;
+        self.execute("DELETE FROM runs WHERE id <= last_insert_rowid() - ?", [KEPT_RUNS]).map(drop)
+    }
+
+    fn one<T>(
+        &self,
+        query: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        let row = self
+            .connection
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_row(params, read));
+        row.optional().map_err(|error| unusable(&self.folder, &error))
+    }
+
+    fn execute(&self, statement: &str, params: impl Params) -> Result<usize> {
+        let changed = self
+            .connection
+            .prepare_cached(statement)
+            .and_then(|mut statement| statement.execute(params));
+        changed.map_err(|error| unusable(&self.folder, &error))
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(60))?;
+    // With the log, a commit survives `kill -9` without waiting for the disk.
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
+    Ok(connection)
+}
+
+fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("pcr's own types serialise")
+}
+
+fn json<T: DeserializeOwned>(row: &Row) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, error.into())
+    })
+}
+
+fn unusable(folder: &Path, error: &dyn std::error::Error) -> Error {
+    Error::Environment(format!(
+        "cannot use the store in {}: {error}. Make room or mend its permissions, or name another folder in PCR_STORE.",
+        folder.display()
+    ))
+}

@@ -1,0 +1,74 @@
+//! `command:`: the user's own program, with the request on standard input.
+
+use std::future::pending;
+use std::path::PathBuf;
+
+use pcr_core::reply::Reply;
+use pcr_core::request::{Message, Request, Settings};
+use pcr_process::{Command, Ending, supervise};
+use serde::Serialize;
+
+use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec};
+
+pub struct Program {
+    line: String,
+    folder: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Input<'a> {
+    messages: &'a [Message],
+    #[serde(flatten)]
+    settings: &'a Settings,
+}
+
+impl Program {
+    pub fn new(line: &str, spec: &ModelSpec) -> Self {
+        Self { line: line.to_owned(), folder: spec.folder.clone() }
+    }
+
+    pub async fn complete(
+        &self,
+        request: &Request,
+        settings: &Settings,
+        sample: u32,
+    ) -> Result<Reply, CallError> {
+        let input = Input { messages: &request.messages, settings };
+        let input =
+            serde_json::to_string(&input).expect("strings and JSON values serialise") + "\n";
+        let mut command = Command::new("/bin/sh");
+        command
+            .arg("-c")
+            .arg(&self.line)
+            .current_dir(&self.folder)
+            .env("PCR_SAMPLE", sample.to_string());
+        let finished =
+            supervise(&mut command, input.as_bytes(), MAX_REPLY_BYTES, |_| pending::<()>())
+                .await
+                .map_err(|error| {
+                CallError::new(Fault::Passing(None), format!("cannot start the command: {error}"))
+            })?;
+
+        let Ending::Exited(status) = finished.ending else {
+            let message = format!("the command printed more than {} MiB", MAX_REPLY_BYTES >> 20);
+            return Err(CallError::new(Fault::ThisRequest, message));
+        };
+        if status.success() {
+            // As in a shell's `$(...)`: the newline that `print` adds is not part of the reply.
+            let text = finished.stdout.trim_end_matches(['\n', '\r']).to_owned();
+            return Ok(Reply { text, ..Reply::default() });
+        }
+        // A program may have side effects, so it is not retried. 126 and 127 are the shell's own.
+        let fault = if matches!(status.code(), Some(126 | 127)) {
+            Fault::EveryRequest
+        } else {
+            Fault::ThisRequest
+        };
+        let lines: Vec<_> = finished.stderr.trim_end().lines().collect();
+        let last_words = match lines[lines.len().saturating_sub(3)..].join("\n") {
+            words if words.is_empty() => words,
+            words => format!(": {words}"),
+        };
+        Err(CallError::new(fault, format!("the command failed ({status}){last_words}")))
+    }
+}

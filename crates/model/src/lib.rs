@@ -1,0 +1,122 @@
+//! Calls models: one module for each provider, and the retries that they share.
+
+mod command;
+mod error;
+mod http;
+mod openai;
+mod secrets;
+mod spec;
+
+use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use pcr_core::reply::Reply;
+use pcr_core::request::{Request, Settings};
+
+pub use error::{CallError, Fault};
+use secrets::Secrets;
+pub use spec::{ModelSpec, Provider};
+
+/// The most that a model may send for one call.
+const MAX_REPLY_BYTES: usize = 16 << 20;
+
+/// A server that asks for a longer wait is treated as out of service.
+const MAX_WAIT: Duration = Duration::from_secs(120);
+
+enum Backend {
+    OpenAi(Box<openai::OpenAi>),
+    Command(command::Program),
+}
+
+pub struct Model {
+    spec: ModelSpec,
+    backend: Backend,
+    secrets: Secrets,
+}
+
+impl Model {
+    /// Checks the spec and reads the key. It opens no connection.
+    pub fn new(spec: ModelSpec) -> Result<Self, String> {
+        let mut secrets = Secrets::from_env();
+        let backend = match spec.provider()? {
+            Provider::OpenAi(name) => {
+                Backend::OpenAi(Box::new(openai::OpenAi::new(name, &spec, &mut secrets)?))
+            }
+            Provider::Command(line) => Backend::Command(command::Program::new(line, &spec)),
+        };
+        Ok(Self { spec, backend, secrets })
+    }
+
+    /// Where requests go. The same name on another server is another model.
+    pub fn endpoint(&self) -> &str {
+        match &self.backend {
+            Backend::OpenAi(api) => api.url(),
+            Backend::Command(_) => "",
+        }
+    }
+
+    /// One reply. Before each retry, `retry` hears the cause and the wait, and may decline.
+    pub async fn call(
+        &self,
+        request: &Request,
+        sample: u32,
+        retry: impl Fn(&str, Duration) -> bool,
+    ) -> Result<Reply, CallError> {
+        let mut waits = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(300))
+            .with_max_delay(Duration::from_secs(8))
+            .with_max_times(self.spec.retries)
+            .with_jitter()
+            .build();
+        let mut timed_out = false;
+        loop {
+            let mut error = match self.attempt(request, sample).await {
+                Ok(reply) => return Ok(self.secrets.scrub_reply(reply)),
+                Err(error) => error,
+            };
+            error.message = self.secrets.scrub_error(&error.message);
+            let wait = match error.fault {
+                Fault::Passing(Some(hint)) if hint > MAX_WAIT => {
+                    error.message += &format!(" (it asks for a wait of {} s)", hint.as_secs());
+                    None
+                }
+                Fault::Passing(hint) => waits.next().map(|wait| hint.unwrap_or(wait)),
+                Fault::Unreachable => waits.next(),
+                // Time-outs are long and may be billed, so one is retried only once.
+                Fault::Silent if !std::mem::replace(&mut timed_out, true) => waits.next(),
+                Fault::Silent | Fault::ThisRequest | Fault::EveryRequest => None,
+            };
+            match wait {
+                Some(wait) if retry(&error.message, wait) => tokio::time::sleep(wait).await,
+                _ => return Err(error),
+            }
+        }
+    }
+
+    async fn attempt(&self, request: &Request, sample: u32) -> Result<Reply, CallError> {
+        let (settings, started) = (self.settings(sample), Instant::now());
+        let reply = async {
+            match &self.backend {
+                Backend::OpenAi(api) => api.complete(request, &settings).await,
+                Backend::Command(program) => program.complete(request, &settings, sample).await,
+            }
+        };
+        let reply = tokio::time::timeout(self.spec.timeout, reply).await.map_err(|_| {
+            let seconds = self.spec.timeout.as_secs_f64();
+            CallError::new(
+                Fault::Silent,
+                format!("timed out: no reply within {seconds} s (`--timeout`)"),
+            )
+        })??;
+        Ok(Reply { latency_ms: started.elapsed().as_millis() as u64, ..reply })
+    }
+
+    /// One seed for every sample would make them one reply counted many times.
+    fn settings(&self, sample: u32) -> Settings {
+        let mut settings = self.spec.settings.clone();
+        if let Some(seed) = settings.get("seed").and_then(|seed| seed.as_i64()) {
+            settings.insert("seed".into(), seed.wrapping_add(sample.into()).into());
+        }
+        settings
+    }
+}

@@ -1,0 +1,64 @@
+//! Keeps keys out of everything that pcr prints or stores.
+
+use pcr_core::reply::Reply;
+use pcr_core::text::one_line;
+
+const MASK: &str = "[redacted]";
+const ERROR_CHARS: usize = 500;
+
+#[derive(Default)]
+pub struct Secrets {
+    /// Masked in replies too. Other secrets are not, as a check may be looking for their leak.
+    keys: Vec<String>,
+    all: Vec<String>,
+}
+
+impl Secrets {
+    /// A `command:` model holds keys that pcr was never told about.
+    pub fn from_env() -> Self {
+        let mut secrets = Self::default();
+        for (name, value) in std::env::vars_os() {
+            let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
+            let secret =
+                ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| name.ends_with(end));
+            if name.ends_with("API_KEY") {
+                secrets.add_key(value.trim());
+            } else if secret && value.len() >= 8 {
+                secrets.all.push(value.to_owned());
+            }
+        }
+        secrets
+    }
+
+    pub fn add_key(&mut self, key: &str) {
+        if key.len() >= 6 {
+            self.all.push(key.to_owned());
+        }
+        // Local servers take dummy keys such as `EMPTY`, and masking a word would spoil replies.
+        if key.len() >= 16 || (key.len() >= 8 && !key.chars().all(char::is_alphabetic)) {
+            self.keys.push(key.to_owned());
+        }
+    }
+
+    /// Shortens only after masking, so that no part of a key is left at the cut.
+    pub fn scrub_error(&self, message: &str) -> String {
+        one_line(&mask(message.to_owned(), &self.all), ERROR_CHARS)
+    }
+
+    pub fn scrub_reply(&self, reply: Reply) -> Reply {
+        let scrub = |text| mask(text, &self.keys);
+        Reply {
+            text: scrub(reply.text),
+            reasoning: reply.reasoning.map(scrub),
+            served: reply.served.map(scrub),
+            ..reply
+        }
+    }
+}
+
+fn mask(text: String, secrets: &[String]) -> String {
+    let mask_one = |text: String, secret: &String| {
+        if text.contains(secret) { text.replace(secret, MASK) } else { text }
+    };
+    secrets.iter().fold(text, mask_one)
+}

@@ -1,0 +1,176 @@
+//! The report of `pcr gate`: the verdict, what broke, the rest in brief, and what to do next.
+
+use anstyle::Style;
+use pcr_core::result::{CaseResult, PromptResult, RunResult};
+use pcr_core::text::count;
+use pcr_core::verdict::{Status, Verdict};
+
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use super::{doubts, evidence, spent};
+
+/// Past these, cases are only counted. `--json` has them all.
+const SHOWN_IN_FULL: usize = 5;
+const SHOWN_WITH_REASON: usize = 50;
+const SHOWN_BY_NAME: usize = 20;
+
+pub fn render(page: &mut Page, result: &RunResult) {
+    headline(page, result);
+    doubts(page, result);
+    let has_culprit = result.count(Status::Regressed) > 0;
+    for prompt in &result.prompts {
+        page.blank();
+        if result.prompts.len() > 1 {
+            page.line(&[(BOLD.underline(), &prompt.name)]);
+        }
+        suspects(page, "Regressed", RED, prompt, Status::Regressed, SHOWN_IN_FULL);
+        // When only the suite as a whole is shown worse, its suspects are the best lead.
+        let in_full =
+            if result.verdict == Verdict::Red && !has_culprit { SHOWN_IN_FULL } else { 0 };
+        suspects(
+            page,
+            "Unconfirmed, as sampling did not settle",
+            YELLOW,
+            prompt,
+            Status::Unconfirmed,
+            in_full,
+        );
+        let lists = [
+            ("Not measured", YELLOW, Status::Error),
+            ("Fixed", GREEN, Status::Fixed),
+            ("Already failing", PLAIN, Status::Failing),
+            ("Flaky", PLAIN, Status::Flaky),
+        ];
+        for (title, colour, status) in lists {
+            names(page, title, colour, prompt, status);
+        }
+        page.line(&[
+            (BOLD, "Passing: "),
+            (PLAIN, &count(prompt.with(Status::Passing).count(), "case")),
+        ]);
+        rates(page, prompt);
+    }
+    spent(page, result);
+    page.blank();
+    page.line(&[(BOLD, "Next: "), (PLAIN, next_step(result))]);
+}
+
+fn headline(page: &mut Page, result: &RunResult) {
+    let (total, regressed, errors) =
+        (result.cases().count(), result.count(Status::Regressed), result.count(Status::Error));
+    let (colour, word, summary) = match result.verdict {
+        Verdict::Green => {
+            (GREEN, "GREEN", format!("no regression found in {}", count(total, "case")))
+        }
+        Verdict::Red if regressed > 0 => {
+            (RED, "RED", format!("{regressed} of {} regressed", count(total, "case")))
+        }
+        Verdict::Red => (RED, "RED", "the new prompt is worse across the suite".into()),
+        Verdict::Undecided if errors > 0 => {
+            (YELLOW, "UNDECIDED", format!("{errors} not measured, of {}", count(total, "case")))
+        }
+        Verdict::Undecided => (YELLOW, "UNDECIDED", "the suite proved nothing".into()),
+    };
+    page.line(&[(colour.bold(), word), (BOLD, &format!(": {summary}"))]);
+}
+
+fn counts(case: &CaseResult) -> String {
+    let (before, after) = (case.baseline.unwrap_or_default(), case.candidate);
+    format!("{}/{} → {}/{}", before.passed, before.trials, after.passed, after.trials)
+}
+
+fn suspects(
+    page: &mut Page,
+    title: &str,
+    colour: Style,
+    prompt: &PromptResult,
+    status: Status,
+    in_full: usize,
+) {
+    let cases: Vec<_> = prompt.with(status).collect();
+    if cases.is_empty() {
+        return;
+    }
+    page.line(&[(colour.bold(), title), (DIM, " (passes before → after)")]);
+    for (n, case) in cases.iter().take(SHOWN_WITH_REASON).enumerate() {
+        let reason = case.failure.as_ref().map(|failure| failure.reason()).unwrap_or_default();
+        page.line(&[
+            (PLAIN, "  "),
+            (BOLD, &case.id),
+            (colour, &format!("  {}  ", counts(case))),
+            (PLAIN, &reason),
+        ]);
+        if n < in_full {
+            evidence(page, case, "    ");
+            page.blank();
+        }
+    }
+    if let Some(more @ [_, ..]) = cases.get(SHOWN_WITH_REASON..) {
+        page.line(&[(DIM, &format!("  and {} more; `--json` lists them", more.len()))]);
+    }
+    if cases.len() > in_full {
+        page.blank();
+    }
+}
+
+/// One line that lists the cases with this status. False if there are none.
+pub fn names(
+    page: &mut Page,
+    title: &str,
+    colour: Style,
+    prompt: &PromptResult,
+    status: Status,
+) -> bool {
+    let name = |case: &CaseResult| match status {
+        Status::Fixed | Status::Flaky => format!("{} ({})", case.id, counts(case)),
+        _ => case.id.clone(),
+    };
+    let mut cases = prompt.with(status);
+    let mut names: Vec<_> = cases.by_ref().take(SHOWN_BY_NAME).map(name).collect();
+    if let more @ 1.. = cases.count() {
+        names.push(format!("and {more} more"));
+    }
+    if !names.is_empty() {
+        page.line(&[(colour.bold(), &format!("{title}: ")), (PLAIN, &names.join(", "))]);
+    }
+    !names.is_empty()
+}
+
+fn rates(page: &mut Page, prompt: &PromptResult) {
+    page.blank();
+    let Some(rate) = prompt.pass_rate else { return };
+    let [before, after, change, low, high] =
+        [rate.baseline, rate.candidate, rate.change, rate.low, rate.high].map(percent);
+    let line = format!(
+        "Pass rate {before}% → {after}%: {change:+} points (95% interval {low:+} to {high:+})."
+    );
+    page.line(&[(PLAIN, &line)]);
+    let line = match prompt.detectable_drop.map(percent) {
+        Some(drop) => format!(
+            "This suite would catch an even drop of about {drop} points or more, 4 times in 5."
+        ),
+        None => "This suite passes too rarely to catch a drop reliably.".into(),
+    };
+    page.line(&[(PLAIN, &line)]);
+}
+
+fn percent(fraction: f64) -> i64 {
+    (fraction * 100.0).round() as i64
+}
+
+fn next_step(result: &RunResult) -> &'static str {
+    match result.verdict {
+        Verdict::Green if result.count(Status::Unconfirmed) > 0 => {
+            "nothing blocks this edit, but read the unconfirmed cases' replies (`--json`) before you ship."
+        }
+        Verdict::Green => "nothing blocks this edit.",
+        Verdict::Red => {
+            "revise the edit and run the gate again. The old prompt's replies are not paid for twice."
+        }
+        Verdict::Undecided if result.count(Status::Error) > 0 => {
+            "remove the cause above and run the same command. Finished trials are kept."
+        }
+        Verdict::Undecided => {
+            "see why the cases fail with `pcr run PROMPT CASES`, and mend the checks or the settings."
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Results as terminal text, with colours that the caller strips where they are not wanted.
+
+mod gate;
+mod page;
+mod run;
+
+use pcr_core::result::{Against, CaseResult, Command, RunResult};
+use pcr_core::text::count;
+
+pub use page::escape;
+pub(crate) use page::is_unsafe;
+use page::{DIM, PLAIN, Page, YELLOW};
+
+pub fn render(result: &RunResult) -> String {
+    let mut page = Page::default();
+    match result.command {
+        Command::Run => run::render(&mut page, result),
+        Command::Gate => gate::render(&mut page, result),
+    }
+    page.finish()
+}
+
+/// What the compiler or the program said, and the failing reply.
+fn evidence(page: &mut Page, case: &CaseResult, indent: &str) {
+    for line in case.failure.iter().flat_map(|failure| failure.output.lines()) {
+        page.line(&[(DIM, indent), (DIM, "│ "), (DIM, line)]);
+    }
+    let Some(diff) = &case.diff else { return };
+    let legend = match (diff.against, diff.lines.is_empty()) {
+        (Against::Source, true) => "the reply leaves the source as it was",
+        (Against::Source, false) => "- source, + reply",
+        (Against::GoodReply, true) => "the good and the bad reply have the same code",
+        (Against::GoodReply, false) => "- a good reply before, + a bad reply after",
+        (Against::Nothing, true) => "the reply is empty",
+        (Against::Nothing, false) => "+ reply",
+    };
+    page.line(&[(PLAIN, indent), (DIM, legend)]);
+    page.diff(indent, &diff.lines);
+}
+
+fn doubts(page: &mut Page, result: &RunResult) {
+    for doubt in &result.doubts {
+        page.line(&[(PLAIN, "  "), (YELLOW, doubt)]);
+    }
+}
+
+fn spent(page: &mut Page, result: &RunResult) {
+    let spent = &result.spent;
+    let mut parts = vec![count(spent.calls, "model call")];
+    for (replies, origin) in [(spent.reused, "stored"), (spent.replayed, "recorded")] {
+        parts.extend((replies > 0).then(|| count(replies, &format!("{origin} reply"))));
+    }
+    parts.extend(
+        result
+            .toolchain
+            .iter()
+            .map(|toolchain| format!("{} ({toolchain})", count(spent.builds, "build"))),
+    );
+    parts.push(format!("{:.1} s", spent.seconds));
+    page.line(&[(DIM, &parts.join(", "))]);
+    for version in &spent.superseded {
+        page.line(&[(
+            YELLOW,
+            &format!("The provider no longer serves {version}, so its replies were sampled again."),
+        )]);
+    }
+}

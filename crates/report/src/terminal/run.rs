@@ -1,0 +1,49 @@
+//! The report of `pcr run`: each failure, then the count.
+
+use pcr_core::result::RunResult;
+use pcr_core::verdict::{Status, Verdict};
+
+use super::page::{BOLD, GREEN, PLAIN, Page, RED, YELLOW};
+use super::{doubts, evidence, spent};
+
+pub fn render(page: &mut Page, result: &RunResult) {
+    for prompt in &result.prompts {
+        if result.prompts.len() > 1 {
+            let passed = prompt.with(Status::Passed).count();
+            page.line(&[
+                (BOLD, &prompt.name),
+                (PLAIN, &format!(": {passed} of {}", prompt.cases.len())),
+            ]);
+        }
+        for case in prompt.with(Status::Failed) {
+            let reason = case.failure.as_ref().map(|failure| failure.reason()).unwrap_or_default();
+            let repeats = match case.candidate.trials {
+                1 => String::new(),
+                trials => format!(" ({} of {trials} passed)", case.candidate.passed),
+            };
+            page.line(&[
+                (RED.bold(), "FAIL "),
+                (BOLD, &case.id),
+                (PLAIN, &format!(": {reason}{repeats}")),
+            ]);
+            evidence(page, case, "  ");
+            page.blank();
+        }
+        if super::gate::names(page, "Not measured", YELLOW, prompt, Status::Error) {
+            page.blank();
+        }
+    }
+    spent(page, result);
+    let mut summary =
+        format!("{}/{} cases passed", result.count(Status::Passed), result.cases().count());
+    if let errors @ 1.. = result.count(Status::Error) {
+        summary += &format!(", {errors} not measured");
+    }
+    let colour = match result.verdict {
+        Verdict::Green => GREEN,
+        Verdict::Red => RED,
+        Verdict::Undecided => YELLOW,
+    };
+    page.line(&[(colour.bold(), &summary)]);
+    doubts(page, result);
+}

@@ -1,0 +1,95 @@
+//! The flags of every command that runs trials.
+
+use std::path::PathBuf;
+
+use clap::value_parser;
+use pcr_engine::{Options, Template};
+
+#[derive(clap::Args)]
+pub struct TrialFlags {
+    /// Print one JSON object instead of the report
+    #[arg(long)]
+    pub json: bool,
+    /// The settings file [default: the nearest pcr.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How to read the prompt: plain, jinja or none [default: by its ending]
+    #[arg(long, value_name = "KIND")]
+    template: Option<Template>,
+    /// Only the cases with this id; `*` matches anything
+    #[arg(long = "case", value_name = "ID")]
+    ids: Vec<String>,
+    /// Only the cases with this tag
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Samples of each case [default: 1 in a run, 2 a side to screen in a gate]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    repeats: Option<u32>,
+
+    /// openai:NAME or command:PROGRAM
+    #[arg(long, value_name = "PROVIDER:NAME", help_heading = "Model")]
+    model: Option<String>,
+    /// Any Chat Completions server, such as http://127.0.0.1:8080/v1
+    #[arg(long, value_name = "URL", help_heading = "Model")]
+    base_url: Option<String>,
+    /// Sent only if given
+    #[arg(long, value_name = "T", value_parser = finite, help_heading = "Model")]
+    temperature: Option<f64>,
+    /// Sent only if given
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    max_tokens: Option<u64>,
+    /// How long to wait for one reply [default: 600]
+    #[arg(long, value_name = "SECONDS", help_heading = "Model")]
+    timeout: Option<f64>,
+    /// Model calls at once [default: 8]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..), help_heading = "Model")]
+    concurrency: Option<u16>,
+
+    /// Stop calling the model after this many calls
+    #[arg(long, value_name = "N", help_heading = "Replies")]
+    max_calls: Option<usize>,
+    /// Ignore stored replies and outcomes
+    #[arg(long, help_heading = "Replies")]
+    fresh: bool,
+    /// Add the replies that are used to this file
+    #[arg(long, value_name = "FILE", help_heading = "Replies")]
+    record: Option<PathBuf>,
+    /// Take replies from this file and call no model
+    #[arg(long, value_name = "FILE", help_heading = "Replies")]
+    replay: Vec<PathBuf>,
+
+    /// Programs compiled and run at once [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..), help_heading = "Checks")]
+    jobs: Option<u16>,
+    /// Run generated code with your own access to files and the network
+    #[arg(long, help_heading = "Checks")]
+    unconfined: bool,
+}
+
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("give a number, such as 0.7")
+}
+
+impl TrialFlags {
+    pub fn options(&self) -> Options {
+        Options {
+            config: self.config.clone(),
+            model: self.model.clone(),
+            base_url: self.base_url.clone(),
+            temperature: self.temperature,
+            max_tokens: self.max_tokens,
+            timeout: self.timeout,
+            template: self.template,
+            ids: self.ids.clone(),
+            tags: self.tags.clone(),
+            repeats: self.repeats,
+            concurrency: self.concurrency,
+            jobs: self.jobs,
+            max_calls: self.max_calls,
+            fresh: self.fresh,
+            record: self.record.clone(),
+            replay: self.replay.clone(),
+            unconfined: self.unconfined,
+        }
+    }
+}
