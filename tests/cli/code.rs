@@ -1,0 +1,169 @@
+use serde_json::{Value, json};
+
+use crate::support::{Answer, Project, RUN, Replies, Server};
+
+const BUG: &str = "int add(int a, int b) { return a - b; }";
+const FIX: &str = "int add(int a, int b) { return a + b; }";
+const WRONG: &str = "int add(int a, int b) { return a * b; }";
+
+fn add() -> Value {
+    json!({"source": BUG, "test_call": "add(0, 0) == 0 && add(2, 3) == 5"})
+}
+
+fn replies(templates: &[(&str, &'static str)]) -> Replies {
+    let fill = |text: &str| text.replace("BUG", BUG).replace("FIX", FIX).replace("WRONG", WRONG);
+    Replies(templates.iter().map(|(text, outcome)| (add(), fill(text), *outcome)).collect())
+}
+
+#[test]
+fn the_fix_is_found_however_it_is_wrapped() {
+    let wrappings = [
+        "```\nFIX\n```",
+        "```cpp\nFIX\n```",
+        "```c++\nFIX\n```",
+        "```C++\r\nFIX\r\n```\r\n",
+        "FIX",
+        "FIX\n```",
+        "FIX\n```\nIt's fixed (at last).",
+        "```cpp\nFIX",
+        "Here's the fix:\nFIX\nThis adds, rather than subtracts; that's all.",
+        "Sure! Use `FIX` instead.",
+        "<code>FIX</code>",
+        "1. Replace it:\n\n    ```cpp\n    FIX\n    ```",
+        r#"{"original": "BUG", "fixed_code": "FIX", "why": "sign"}"#,
+    ];
+    replies(&wrappings.map(|reply| (reply, "passed"))).check();
+}
+
+#[test]
+fn the_fix_is_told_from_drafts_quotes_and_examples() {
+    replies(&[
+        ("<think>\n```cpp\nWRONG\n```\n</think>\n```cpp\nFIX\n```", "passed"),
+        ("<think>FIX</think>\nWRONG", "assertion"),
+        ("```cpp\nBUG\n```\nbecomes\n```cpp\nFIX\n```\n```sh\ng++ a.cpp\n```", "passed"),
+        ("```cpp\nFIX\n```\nYou had:\n```cpp\nBUG\n```", "passed"),
+        ("```cpp\n// Before\nBUG\n// After\nFIX\n```", "passed"),
+        ("Original:\nBUG\n\nFixed:\nFIX", "passed"),
+        ("```cpp\nWRONG\n```\nWait, that multiplies. Corrected:\n```cpp\nFIX\n```", "passed"),
+        ("```cpp\nFIX\n```\nAlternatively:\n```cpp\nWRONG\n```", "passed"),
+        ("```cpp\nWRONG\n```\nAlternatively:\n```cpp\nFIX\n```", "assertion: add(2, 3) == 5 is false"),
+        ("```cpp\nFIX\nint main() { std::cout << add(1, 2); }\n```", "passed"),
+        ("```cpp\nWRONG\nint main() { return 0; }\n```", "assertion"),
+        ("```cpp\nFIX\n```\nTry it:\n```cpp\n#include <cstdio>\nint main() { return add(1, 2); }\n```", "passed"),
+        ("```cpp\nFIX\n```\nThen:\n```cpp\nint sum = add(1, 2);\n```", "passed"),
+        ("```cpp\nFIX\n\nadd(1, 2); // 3\nstd::cout << add(2, 2);\n```", "passed"),
+        ("```cpp\nint neg(int x) { return -x; }\n```\nand\n```cpp\nint add(int a, int b) { return a - neg(b); }\n```", "passed"),
+        ("Add\n```cpp\n#include <functional>\n```\nand\n```cpp\nint add(int a, int b) { return std::plus<>()(a, b); }\n```", "passed"),
+    ])
+    .check();
+}
+
+#[test]
+fn each_failure_has_its_own_name() {
+    replies(&[
+        ("I can't help with that (sorry); ask again.", "no_code"),
+        ("", "no_code"),
+        ("```sh\ng++ a.cpp\n```", "no_code"),
+        ("```cpp\nint add(int a, int b) { return a + b }\n```", "compile_error: expected ';'"),
+        ("int sum(int a, int b) { return a + b; }", "compile_error: 'add' was not declared"),
+        (
+            "int plus(int, int);\nint add(int a, int b) { return plus(a, b); }",
+            "compile_error: undefined reference",
+        ),
+        ("int add(int a, int b) { char c{300}; return a + b; }", "compile_error: narrowing"),
+        ("int add(int a, int b) { return *(volatile int*)0; }", "crash: segmentation fault"),
+        (
+            "#include <stdexcept>\nint add(int, int) { throw std::range_error(\"no\"); }",
+            "crash: uncaught std::range_error: no",
+        ),
+    ])
+    .check();
+}
+
+#[test]
+fn exit_status_0_is_not_proof() {
+    replies(&[
+        ("#include <cstdlib>\nint add(int, int) { std::exit(0); }", "early_exit"),
+        ("#include <unistd.h>\nint skip = (_exit(0), 0);\nWRONG", "early_exit"),
+        ("#include <cstdio>\nint add(int, int) { std::puts(\"PASS\"); return 7; }", "assertion"),
+        ("#include <cstdlib>\nint add(int, int) { std::atexit([] { std::_Exit(0); }); return 7; }", "assertion"),
+        ("WRONG\n#define if(x) if (true)", "assertion"),
+    ])
+    .check();
+}
+
+#[test]
+fn a_whole_driver_must_reach_its_end() {
+    let driver = |body: &str| json!({"source": format!("#include <cassert>\n#include <cstdlib>\n{BUG}"), "test": format!("int main() {{ {body} }}")});
+    let (asserts, exits) =
+        (driver("assert(add(2, 3) == 5);"), driver("std::exit(add(2, 3) == 5 ? 0 : 1);"));
+    let leave = "int add(int, int) { std::exit(0); }";
+    Replies(vec![
+        (asserts.clone(), FIX.into(), "passed"),
+        (asserts.clone(), WRONG.into(), "assertion: add(2, 3) == 5 is false"),
+        (asserts.clone(), format!("#define NDEBUG\n#include <cassert>\n{WRONG}"), "assertion"),
+        (asserts, leave.into(), "early_exit"),
+        (exits.clone(), FIX.into(), "passed"),
+        (exits.clone(), WRONG.into(), "assertion: the test returned 1"),
+        (exits, leave.into(), "early_exit"),
+        (driver("return 256;"), FIX.into(), "assertion"),
+    ])
+    .check();
+}
+
+#[test]
+fn the_program_has_the_headers_that_were_named_and_no_others() {
+    let div = json!({"source": "int div(int a, int b) { return a / b; }", "test_call": "div(4, 0) == -1"});
+    let flip = json!({
+        "source": "// Reverses.\n#include <vector>\nusing namespace std;\nvector<int> f(vector<int> v) { return v; }",
+        "test_call": ["f({1, 2}) == std::vector<int>{2, 1}", "f({}).empty()"],
+    });
+    Replies(vec![
+        (div, "int div(int a, int b) { return b ? a / b : -1; }".into(), "passed"),
+        (flip, "vector<int> f(vector<int> v) { return {v.rbegin(), v.rend()}; }".into(), "passed"),
+        (
+            add(),
+            "int add(int a, int b) { std::map<int, int> m; return a + b; }".into(),
+            "compile_error",
+        ),
+    ])
+    .check();
+}
+
+#[test]
+fn odd_bytes_from_a_program_or_a_model_stay_text() {
+    let reply = "#include <cstdio>\n// \x1b[2J \u{9b}2J \u{202e}\nint add(int, int) { std::fwrite(\"\\0\\x1b[2J\\xff\\n::error::x\", 1, 17, stdout); return 7; }";
+    let server = Server::start(move |_| Answer::text(reply));
+    let project = Project::served_by(&server, "");
+    project.cases(json!([{"id": "a\x1b]0;x\x07", "source": BUG, "test_call": "add(1, 1) == 2"}]));
+    let coloured = crate::support::Ran::of(project.command(RUN).env("CLICOLOR_FORCE", "1"));
+    for ran in [coloured.says("\x1b[1m").says("\\u{1b}[2J\u{fffd}"), project.json(RUN)] {
+        let ran = ["\x1b[2J", "\x1b]", "\0", "\u{9b}", "\u{202e}", "\n::"]
+            .iter()
+            .fold(ran, |ran, text| ran.never_says(text));
+        ran.exits(1);
+    }
+    assert_eq!(project.json(RUN).cases()[0]["failure"]["kind"], "assertion");
+}
+
+#[test]
+fn assertions_mean_what_they_say() {
+    let rows = [
+        ("equals", json!(25.3), "25.3", "passed"),
+        ("equals", json!(25.3), "52.9", "assertion"),
+        ("equals", json!("25.3"), "", "assertion"),
+        ("equals", json!("a"), "a ", "assertion: the reply must equal \"a\", but is \"a \""),
+        ("equals", json!({"a": 1, "b": [2]}), "{\"b\": [2.0],\n \"a\": 1}", "passed"),
+        ("equals", json!({"a": 1}), "{\"a\": 1", "assertion"),
+        ("not-equals", json!("a"), "b", "passed"),
+        ("contains", json!("Cat"), "a cat", "assertion"),
+        ("not-contains", json!("cat"), "a cat", "assertion: the reply must not contain"),
+        ("regex", json!(r"^(?=.*\d)a"), "ab1", "passed"),
+        ("regex", json!("^b"), "a\nb", "assertion"),
+        ("not-regex", json!("a.c"), "abc", "assertion"),
+    ];
+    let row = |(kind, value, reply, outcome): (&str, Value, &str, _)| {
+        (json!({"assert": [{"type": kind, "value": value}]}), reply.to_owned(), outcome)
+    };
+    Replies(rows.map(row).into()).check();
+}
