@@ -136,7 +136,11 @@ fn load_is_not_blamed_on_the_model() {
     let done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| while !done.load(SeqCst) {});
+            scope.spawn(|| {
+                while !done.load(SeqCst) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let checked = scope.spawn(|| {
             programs(&[("while (clock() < 0.3 * CLOCKS_PER_SEC) {} return true;", "passed")])

@@ -124,6 +124,9 @@ fn every_way_for_a_reply_to_end_has_its_name() {
             "assertion failed",
         ),
         (Answer::text("<think>good</think>bad"), 1, "assertion failed"),
+        (Answer::text("<think>good"), 1, "no answer"),
+        (Answer::choice(json!({"content": "good", "tool_calls": [{}]}), "stop"), 1, "tool call"),
+        (Answer::choice(json!({"content": null}), "stop"), 3, "sent no reply"),
         (Answer::choice(json!({"content": "good"}), "abort"), 3, "finish_reason: abort"),
         (Answer::choice(json!({"content": parts}), "stop"), 0, "1/1"),
     ] {

@@ -29,6 +29,7 @@ Regressed (passes before → after)
 
 Fixed: c2 (0/2 → 2/2)
 Already failing: c3
+  c3: assertion failed: the reply must contain "good"
 Flaky: c4 (1/2 → 1/2)
 Passing: 2 cases
 

@@ -3,6 +3,7 @@
 pub mod assertion;
 pub mod cpp;
 mod markdown;
+mod patch;
 pub mod sandbox;
 
 use pcr_core::case::Case;
@@ -14,6 +15,9 @@ use pcr_core::text::one_line;
 /// The failure of a reply that the model did not finish. No check may pass such a reply.
 pub fn unfinished(reply: &Reply, settings: &Settings) -> Option<Failure> {
     let (kind, message) = match reply.finish {
+        Finish::Complete if reply.is_all_reasoning() => {
+            (FailureKind::CutOff, "the reply has reasoning but no answer".into())
+        }
         Finish::Complete => return None,
         Finish::CutOff => {
             let limit = settings.iter().find(|(name, _)| name.starts_with("max_"));

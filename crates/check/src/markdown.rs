@@ -3,11 +3,21 @@
 //! Models break CommonMark's rules daily: a fence opens in the middle of a sentence, closes on the
 //! code's last line, or lacks its twin. A person reads past all that, so this does too.
 
+use std::borrow::Cow;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Block<'a> {
     pub text: &'a str,
     /// The word after the opening fence, or `None` for text outside any fence.
     pub tag: Option<&'a str>,
+}
+
+/// The reply without the `> ` of a block quote that holds a fence.
+pub fn unquote(reply: &str) -> Cow<'_, str> {
+    if !reply.lines().any(|line| line.starts_with("> ```")) {
+        return reply.into();
+    }
+    reply.split_inclusive('\n').map(|line| line.strip_prefix('>').unwrap_or(line)).collect()
 }
 
 pub fn blocks(reply: &str) -> Vec<Block<'_>> {

@@ -49,6 +49,10 @@ impl Reply {
         }
         rest
     }
+
+    pub fn is_all_reasoning(&self) -> bool {
+        !self.text.is_empty() && self.answer().is_empty()
+    }
 }
 
 fn past_reasoning(text: &str) -> Option<&str> {

@@ -46,6 +46,7 @@ pub struct ReplyKey {
 
 pub struct Stored {
     pub reply: Reply,
+    /// When the run that asked for it started.
     pub created: Time,
 }
 
@@ -91,16 +92,21 @@ impl Store {
 
     /// Stores the reply in place of the one created at `replaces`. If another process got there
     /// first, its reply stands and is returned, so that both reach the verdict that a rerun will.
-    pub fn put_reply(&self, key: ReplyKey, reply: Reply, replaces: Option<Time>) -> Result<Stored> {
+    pub fn put_reply(
+        &self,
+        key: ReplyKey,
+        stored: Stored,
+        replaces: Option<Time>,
+    ) -> Result<Stored> {
         let statement = "INSERT INTO replies VALUES (?1, ?2, ?3, ?4)
                          ON CONFLICT DO UPDATE SET created = ?3, reply = ?4 WHERE created = ?5";
-        let created = now();
+        let Stored { reply, created } = &stored;
         let changed = self.execute(
             statement,
-            params![key.request.0, key.sample, created, text(&reply), replaces],
+            params![key.request.0, key.sample, created, text(reply), replaces],
         )?;
         let theirs = if changed == 0 { self.reply(key)? } else { None };
-        Ok(theirs.unwrap_or(Stored { reply, created }))
+        Ok(theirs.unwrap_or(stored))
     }
 
     pub fn outcome(&self, program: Digest, not_before: Time) -> Result<Option<Outcome>> {

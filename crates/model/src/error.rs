@@ -18,7 +18,9 @@ pub enum Fault {
     Silent,
     /// A retry is pointless, but other requests may work.
     ThisRequest,
-    /// A bad key, a spent quota or a rejected setting.
+    /// A setting was rejected, perhaps only together with this input.
+    Setting,
+    /// A bad key or a spent quota.
     EveryRequest,
 }
 

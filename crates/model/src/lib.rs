@@ -14,7 +14,7 @@ use pcr_core::reply::Reply;
 use pcr_core::request::{Request, Settings};
 
 pub use error::{CallError, Fault};
-use secrets::Secrets;
+pub use secrets::Secrets;
 pub use spec::{ModelSpec, Provider};
 
 /// The most that a model may send for one call.
@@ -55,6 +55,10 @@ impl Model {
         }
     }
 
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
     /// One reply. Before each retry, `retry` hears the cause and the wait, and may decline.
     pub async fn call(
         &self,
@@ -68,7 +72,8 @@ impl Model {
             .with_max_times(self.spec.retries)
             .with_jitter()
             .build();
-        let mut timed_out = false;
+        // A program may have side effects, so it gets no second try.
+        let mut timed_out = matches!(self.backend, Backend::Command(_));
         loop {
             let mut error = match self.attempt(request, sample).await {
                 Ok(reply) => return Ok(self.secrets.scrub_reply(reply)),
@@ -84,7 +89,7 @@ impl Model {
                 Fault::Unreachable => waits.next(),
                 // Time-outs are long and may be billed, so one is retried only once.
                 Fault::Silent if !std::mem::replace(&mut timed_out, true) => waits.next(),
-                Fault::Silent | Fault::ThisRequest | Fault::EveryRequest => None,
+                Fault::Silent | Fault::ThisRequest | Fault::Setting | Fault::EveryRequest => None,
             };
             match wait {
                 Some(wait) if retry(&error.message, wait) => tokio::time::sleep(wait).await,

@@ -128,7 +128,7 @@ impl OpenAi {
             [&error["type"], &error["code"]].map(|label| label.as_str().unwrap_or_default());
         let spent = labels.iter().any(|label| SPENT_QUOTA.iter().any(|end| label.ends_with(end)));
         let too_long =
-            labels.iter().any(|label| label.contains("context")) || said.contains("context length");
+            labels.iter().any(|label| label.contains("context")) || said.contains("context");
         let named =
             |name: &&String| error["param"] == name.as_str() || said.contains(name.as_str());
         let rejected =
@@ -137,10 +137,10 @@ impl OpenAi {
         let (fault, cause) = match (status, rejected) {
             _ if spent => (Fault::EveryRequest, "the quota is spent".into()),
             (_, Some(name)) => (
-                Fault::EveryRequest,
+                Fault::Setting,
                 format!("the server rejects the setting `{name}`; change or remove it"),
             ),
-            (401, _) => {
+            (401 | 403, _) if status == 401 || said.to_lowercase().contains("key") => {
                 (Fault::EveryRequest, format!("the key was refused; check {}", self.key_variable))
             }
             (402, _) if response.wait.is_none() => {
@@ -179,12 +179,26 @@ fn reply(json: &Value, choice: &Value) -> Result<Reply, CallError> {
         Some("content_filter") => Finish::Refused,
         Some("length" | "max_tokens" | "model_length") => Finish::CutOff,
         Some("tool_calls" | "function_call") => Finish::ToolCall,
-        Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence") => Finish::Complete,
-        None if content.is_some() => Finish::Complete,
-        other => {
-            let message =
-                format!("the reply did not finish (finish_reason: {})", other.unwrap_or("null"));
-            return Err(CallError::new(Fault::Passing(None), message));
+        _ if message["tool_calls"][0].is_object() => Finish::ToolCall,
+        _ if message["content"].is_null() => {
+            return Err(CallError::new(
+                Fault::Passing(None),
+                "the server sent no reply: `content` is null",
+            ));
+        }
+        None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete") => {
+            Finish::Complete
+        }
+        Some(other) => {
+            let fault = if ["abort", "error"].contains(&other) {
+                Fault::Passing(None)
+            } else {
+                Fault::ThisRequest
+            };
+            return Err(CallError::new(
+                fault,
+                format!("the reply did not finish (finish_reason: {other})"),
+            ));
         }
     };
     Ok(Reply {

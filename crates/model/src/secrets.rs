@@ -35,7 +35,7 @@ impl Secrets {
             self.all.push(key.to_owned());
         }
         // Local servers take dummy keys such as `EMPTY`, and masking a word would spoil replies.
-        if key.len() >= 16 || (key.len() >= 8 && !key.chars().all(char::is_alphabetic)) {
+        if key.len() >= 16 || (key.len() >= 8 && key.contains(char::is_numeric)) {
             self.keys.push(key.to_owned());
         }
     }
@@ -45,8 +45,12 @@ impl Secrets {
         one_line(&mask(message.to_owned(), &self.all), ERROR_CHARS)
     }
 
+    pub fn scrub(&self, text: String) -> String {
+        mask(text, &self.keys)
+    }
+
     pub fn scrub_reply(&self, reply: Reply) -> Reply {
-        let scrub = |text| mask(text, &self.keys);
+        let scrub = |text| self.scrub(text);
         Reply {
             text: scrub(reply.text),
             reasoning: reply.reasoning.map(scrub),

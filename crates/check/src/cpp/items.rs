@@ -1,6 +1,8 @@
 //! The top-level declarations in a text that may mix C++ with prose.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::lexer::{self, Kind, Lexer, QUALIFIERS, STATEMENTS, TYPES, Token};
 
@@ -31,27 +33,73 @@ pub struct Item<'a> {
     pub name: &'a str,
     pub text: &'a str,
     pub span: Range<usize>,
+    /// The same for items that are equal but for layout and comments.
+    pub fingerprint: u64,
 }
 
 impl<'a> Item<'a> {
-    pub fn tokens(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    fn tokens(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         Lexer::new(self.text).map(|token| token.text)
-    }
-
-    /// Equal but for layout and comments.
-    pub fn same_as(&self, other: &Item) -> bool {
-        self.name == other.name && self.tokens().eq(other.tokens())
     }
 
     pub fn is_include(&self) -> bool {
         self.kind == ItemKind::Directive && lexer::directive(self.text).0 == "include"
     }
+
+    /// Whether it gives a name its meaning. `main` is the driver's to define.
+    pub fn is_definition(&self) -> bool {
+        let has_value = || {
+            self.kind != ItemKind::Declaration
+                || self.text.contains(['=', '{'])
+                || self.text.starts_with("typedef")
+        };
+        !["", "main"].contains(&self.name) && has_value()
+    }
+
+    /// The class that it is a member of, if it is written outside it, and its name.
+    pub fn path(&self) -> (&'a str, &'a str) {
+        let head = self.text[..self.name.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())]
+            .trim_end();
+        let owner = head
+            .strip_suffix("::")
+            .or(head.strip_suffix("::~"))
+            .unwrap_or_default()
+            .split('<')
+            .next_back();
+        (owner.and_then(|owner| owner.rsplit([' ', '\n']).next()).unwrap_or_default(), self.name)
+    }
+
+    /// The same for two definitions that cannot stand together. Namespaces and templates can.
+    pub fn signature(&self) -> Option<String> {
+        let head: Vec<_> =
+            self.tokens().take_while(|&token| token != "{").take(HEAD_TOKENS).collect();
+        let is_parameter_name = |n: usize| {
+            is_name(head[n])
+                && head.get(n + 1).is_some_and(|next| [",", ")"].contains(next))
+                && !["(", ",", "::", "<", "const"].contains(&head[n - 1])
+        };
+        let rest = match self.kind {
+            _ if ["template", "namespace", "extern"].contains(head.first()?) => return None,
+            ItemKind::Function => (head.iter().position(|&token| token == "(")?..head.len())
+                .filter(|&n| !is_parameter_name(n))
+                .map(|n| head[n])
+                .collect(),
+            ItemKind::Scope => String::new(),
+            _ => return None,
+        };
+        Some(format!("{:?}{}{rest}", self.path(), head.contains(&"~")))
+    }
 }
 
+/// Text that is not code may be read again from each of its lines. This bounds how often.
+const MAX_READINGS: usize = 40;
+
 pub fn items(text: &str) -> Vec<Item<'_>> {
-    let (mut items, mut at) = (Vec::new(), 0);
-    while let Some(first) = Lexer::at(text, at).next() {
-        match item(text, first) {
+    let (mut items, mut at, meter) = (Vec::new(), 0, Rc::default());
+    while let Some(first) = Lexer::metered(text, at, &meter).next()
+        && meter.get() < MAX_READINGS * text.len() + 100_000
+    {
+        match item(text, first, Lexer::metered(text, first.start, &meter)) {
             Some(item) => {
                 at = item.span.end;
                 items.push(item);
@@ -62,24 +110,25 @@ pub fn items(text: &str) -> Vec<Item<'_>> {
     items
 }
 
-/// In prose, code can start on a new line, after a colon, in backticks or after a tag.
+/// In prose, code can start on a new line, after a colon or a sentence, in backticks or after a tag.
 fn next_start(text: &str, first: Token) -> usize {
     let rest = &text[first.start..];
     let boundary = |&(at, c): &(usize, char)| match c {
         '\n' | '`' => true,
-        ':' => rest[at + 1..].starts_with(' '),
+        ':' | '.' | '!' | '*' => {
+            rest[at + 1..].starts_with(' ') && (c != '*' || rest[..at].ends_with('*'))
+        }
         '>' => rest.starts_with('<'),
         _ => false,
     };
     rest.char_indices().find(boundary).map_or(text.len(), |(at, _)| first.start + at + 1)
 }
 
-fn item<'a>(text: &'a str, first: Token<'a>) -> Option<Item<'a>> {
-    let make = |kind, name, end| Item {
-        kind,
-        name,
-        text: &text[first.start..end],
-        span: first.start..end,
+fn item<'a>(text: &'a str, first: Token<'a>, mut tokens: Lexer<'a>) -> Option<Item<'a>> {
+    let make = |kind, name, end| {
+        let (text, mut hasher) = (&text[first.start..end], DefaultHasher::new());
+        Lexer::new(text).for_each(|token| token.text.hash(&mut hasher));
+        Item { kind, name, text, span: first.start..end, fingerprint: hasher.finish() }
     };
     if first.kind == Kind::Directive {
         let (directive, rest) = lexer::directive(first.text);
@@ -91,9 +140,14 @@ fn item<'a>(text: &'a str, first: Token<'a>) -> Option<Item<'a>> {
             .contains(&directive)
             .then(|| make(ItemKind::Directive, name, first.start + length));
     }
-    let mut tokens = Lexer::at(text, first.start);
-    let (kind, name, opener) = head(&mut tokens)?;
-    let (has_body, end) = body(text, &mut tokens, kind, opener)?;
+    let (kind, name, opener) = head(text, &mut tokens)?;
+    // A namespace ends at its brace, as a function does.
+    let ends_like = if ["namespace", "extern"].contains(&first.text) && kind == ItemKind::Scope {
+        ItemKind::Using
+    } else {
+        kind
+    };
+    let (has_body, end) = body(text, &mut tokens, ends_like, opener)?;
     Some(make(
         if kind == ItemKind::Function && !has_body { ItemKind::Declaration } else { kind },
         name,
@@ -103,7 +157,7 @@ fn item<'a>(text: &'a str, first: Token<'a>) -> Option<Item<'a>> {
 
 /// Reads up to the token after the declared name. Prose gives itself away by having more words
 /// than a type and a name; a statement, by having fewer.
-fn head<'a>(tokens: &mut Lexer<'a>) -> Option<(ItemKind, &'a str, Token<'a>)> {
+fn head<'a>(text: &'a str, tokens: &mut Lexer<'a>) -> Option<(ItemKind, &'a str, Token<'a>)> {
     let (mut kind, mut name, mut words, mut previous) = (ItemKind::Declaration, "", 0, "");
     let mut qualified = false;
     for _ in 0..HEAD_TOKENS {
@@ -125,7 +179,11 @@ fn head<'a>(tokens: &mut Lexer<'a>) -> Option<(ItemKind, &'a str, Token<'a>)> {
             "operator" => {
                 tokens.next()?;
                 let opener = tokens.take(4).find(|token| token.text == "(")?;
-                return Some((ItemKind::Function, "operator", opener));
+                return Some((
+                    ItemKind::Function,
+                    text[token.start..opener.start].trim_end(),
+                    opener,
+                ));
             }
             "(" if words == 2
                 || name == "static_assert"
@@ -137,11 +195,20 @@ fn head<'a>(tokens: &mut Lexer<'a>) -> Option<(ItemKind, &'a str, Token<'a>)> {
             "{" | "=" | ";" | ":" if kind != ItemKind::Declaration && words <= 1 => {
                 return Some((kind, name, token));
             }
-            "{" if previous == "\"C\"" => return Some((ItemKind::Scope, "", token)),
+            "," if kind == ItemKind::Using && qualified => return Some((kind, "", token)),
+            "{" if previous == "\"C\"" => return Some((ItemKind::Scope, previous, token)),
             "{" | "=" | ";" | "[" | "," if words == 2 => {
                 return Some((ItemKind::Declaration, name, token));
             }
+            word if QUALIFIERS.contains(&word) && TYPES.contains(&previous) => continue,
             word if QUALIFIERS.contains(&word) => {}
+            // A macro such as `API` may stand before the type.
+            word if words == 0
+                && word.len() > 2
+                && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+                && tokens.clone().next().is_some_and(|next| {
+                    TYPES.contains(&next.text) && !text[token.end()..next.start].contains('\n')
+                }) => {}
             word if token.kind == Kind::Word && !STATEMENTS.contains(&word) => {
                 let continues = ["::", "~"].contains(&previous)
                     || (TYPES.contains(&word) && TYPES.contains(&previous));
@@ -231,7 +298,8 @@ fn ends_at_brace(kind: ItemKind, next: &str, tokens: &Lexer) -> bool {
     match kind {
         // A constructor's braced initialiser is followed by another, or by the body.
         ItemKind::Function => !["catch", ",", "{", ";"].contains(&next),
-        // `struct { ... } name;` goes on, and a namespace does not.
+        ItemKind::Using => next != ";",
+        // `struct { ... } name;` goes on.
         _ => {
             !(["(", ",", ";"].contains(&next)
                 || tokens

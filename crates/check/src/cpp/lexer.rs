@@ -1,5 +1,8 @@
 //! C++ tokens, as far as finding definitions needs them. It accepts any text.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Word,
@@ -36,15 +39,17 @@ impl Token<'_> {
 pub struct Lexer<'a> {
     text: &'a str,
     at: usize,
+    /// Counts the bytes that this lexer and its clones have read.
+    meter: Option<Rc<Cell<usize>>>,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self::at(text, 0)
+        Self { text, at: 0, meter: None }
     }
 
-    pub fn at(text: &'a str, at: usize) -> Self {
-        Self { text, at }
+    pub fn metered(text: &'a str, at: usize, meter: &Rc<Cell<usize>>) -> Self {
+        Self { text, at, meter: Some(meter.clone()) }
     }
 
     fn skip_blanks(&mut self) {
@@ -66,6 +71,16 @@ impl<'a> Iterator for Lexer<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
+        let (from, token) = (self.at, self.token());
+        if let Some(meter) = &self.meter {
+            meter.set(meter.get() + self.at - from);
+        }
+        token
+    }
+}
+
+impl<'a> Lexer<'a> {
+    fn token(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let rest = &self.text[self.at..];
         let until = |end: fn(char) -> bool| rest.find(end).unwrap_or(rest.len());

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 const CHECKS: [&str; 3] = ["test_call", "test", "assert"];
 
 /// What other tools call a check. Such a field would be ignored in silence.
-const FOREIGN_CHECKS: [&str; 4] = ["assertion", "assertions", "__expected", "checks"];
+const FOREIGN_CHECKS: [&str; 3] = ["assertion", "assertions", "checks"];
 
 /// An object's values under their trimmed, lower-case names, without those that are null.
 pub struct Entries<'a>(pub BTreeMap<String, &'a RawValue>);
@@ -130,7 +130,8 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
 }
 
 fn misspelling(name: &str) -> Option<String> {
-    let foreign = FOREIGN_CHECKS.contains(&name).then_some("assert");
+    let foreign =
+        (FOREIGN_CHECKS.contains(&name) || name.starts_with("__expected")).then_some("assert");
     let check = foreign.or_else(|| near_miss(name, CHECKS)).filter(|_| name != "text")?;
     Some(format!("`{name}` is not a check, and would be ignored. Did you mean `{check}`?"))
 }

@@ -17,9 +17,10 @@ pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
             let problem = error.to_string();
             let problem = problem.split(" at line ").next().unwrap_or_default();
             let place = format!("{}:{}:{}", path.display(), error.line(), error.column());
-            Error::at(place, format!("this is not valid JSON: {problem}. Correct it there."))
+            let fix = "JSON allows no comments, code fences or trailing commas.";
+            Error::at(place, format!("this is not valid JSON: {problem}. {fix}"))
         })?;
-        for object in list(unwrap(value)) {
+        for object in list(unwrap(value).map_err(|problem| Error::at(path.display(), problem))?) {
             let offset = object.get().as_ptr().addr() - text.as_ptr().addr();
             line += text[counted..offset].matches('\n').count();
             counted = offset;
@@ -30,9 +31,22 @@ pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
 }
 
 /// The list inside `{"cases": [...]}`, or else the value itself.
-fn unwrap(value: &RawValue) -> &RawValue {
+fn unwrap(value: &RawValue) -> Result<&RawValue, String> {
     let entries = entries(value).ok().filter(|entries| entries.get("id").is_none());
-    entries.and_then(|entries| entries.get("cases")).unwrap_or(value)
+    let Some((cases, entries)) = entries.and_then(|entries| Some((entries.get("cases")?, entries)))
+    else {
+        return Ok(value);
+    };
+    match entries
+        .0
+        .iter()
+        .find(|(name, value)| *name != "cases" && value.get().starts_with(['[', '{']))
+    {
+        Some((name, _)) => {
+            Err(format!("`{name}` beside `cases` would be ignored. Move it into each case."))
+        }
+        None => Ok(cases),
+    }
 }
 
 /// The items of a list. Any other value is a list of one.

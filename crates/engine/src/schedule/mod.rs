@@ -28,9 +28,6 @@ use replies::Replies;
 /// Replies that may wait for a check before calls are held back. It bounds memory.
 const BACKLOG: usize = 256;
 
-/// A provider that changes its version more often than this is mixing them on both sides alike.
-const MAX_RESTARTS: usize = 2;
-
 pub struct Scheduler<'a> {
     pub bench: &'a Bench,
     pub slots: &'a [Slot<'a>],
@@ -60,9 +57,8 @@ impl<'a> Scheduler<'a> {
         let mut plan = new_plan();
         self.notes.replace(vec![Notes::default(); self.slots.len()]);
         let work = async {
-            let mut restarts = 0;
-            while !self.pass(&mut plan, restarts < MAX_RESTARTS).await {
-                (plan, restarts) = (new_plan(), restarts + 1);
+            while !self.pass(&mut plan).await {
+                plan = new_plan();
                 self.notes.borrow_mut().fill(Notes::default());
             }
         };
@@ -83,7 +79,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// False if the plan must start again, because it has compared two versions of a model.
-    async fn pass(&self, plan: &mut impl Plan, may_restart: bool) -> bool {
+    async fn pass(&self, plan: &mut impl Plan) -> bool {
         let (mut under_way, mut finished) = (FuturesUnordered::new(), 0);
         loop {
             while under_way.len() < self.bench.concurrency + self.bench.jobs + BACKLOG
@@ -103,7 +99,7 @@ impl<'a> Scheduler<'a> {
                 self.replies.halt(cause);
             }
             self.notes.borrow_mut()[draw.case].add(draw, result);
-            if may_restart && under_way.is_empty() && self.replies.retire_old_versions() {
+            if under_way.is_empty() && self.replies.retire_old_versions() {
                 return false;
             }
         }

@@ -15,7 +15,7 @@ use super::versions::Versions;
 use crate::Event;
 use crate::bench::Bench;
 use crate::recording::Line;
-use crate::store::ReplyKey;
+use crate::store::{ReplyKey, Stored};
 use crate::subject::Slot;
 
 /// After this many cases in a row have used up their retries, the provider is taken to be down.
@@ -119,7 +119,8 @@ impl<'a> Replies<'a> {
                 ready.await?;
                 // Boxed, so that the many trials that make no call stay small.
                 let reply = Box::pin(self.call(slot, draw)).await?;
-                self.bench.store.put_reply(key, reply, outdated.map(|stored| stored.created))?
+                let stored = Stored { reply, created: self.bench.started };
+                self.bench.store.put_reply(key, stored, outdated.map(|stored| stored.created))?
             }
         };
         self.versions.borrow_mut().see(model, &stored);
@@ -165,6 +166,7 @@ impl<'a> Replies<'a> {
         let is_new = self.lost.borrow_mut().insert(case, message.clone()).is_none();
         let halts = match fault {
             Fault::EveryRequest => true,
+            Fault::Setting => self.answered.get() == 0,
             Fault::Unreachable | Fault::Silent => all_quiet,
             Fault::Passing(_) => {
                 self.lost_in_a_row.set(self.lost_in_a_row.get() + usize::from(is_new));

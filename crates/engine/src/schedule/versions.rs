@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use pcr_core::digest::Digest;
 
-use crate::store::{self, Stored, Time};
+use crate::store::{Stored, Time};
 
 #[derive(Default)]
 pub struct Versions {
-    /// For each model and served version in this pass, when its first and last replies came.
+    /// For each model and served version in this pass, the first and last runs that brought it.
     seen: BTreeMap<(Digest, String), (Time, Time)>,
     /// Replies of these versions count only if they came after the time.
     retired: BTreeMap<(Digest, String), Time>,
@@ -30,11 +30,11 @@ impl Versions {
     }
 
     /// Retires each version that another has followed, or that the calls since `started` no longer
-    /// bring. Versions that a provider serves side by side are left alone.
+    /// bring. Versions that a provider served within one run are left alone.
     pub fn retire(&mut self, started: Time) -> Vec<String> {
         let is_old = |model: &Digest, last: Time| {
             let mut others = self.seen.iter().filter(|((other, _), _)| other == model);
-            others.any(|(_, &(from, to))| last < from || (last < started && started <= to))
+            others.any(|(_, &(from, to))| last < started && (last < from || started <= to))
         };
         let old: Vec<_> = self
             .seen
@@ -45,7 +45,7 @@ impl Versions {
         if !old.is_empty() {
             self.seen.clear();
         }
-        self.retired.extend(old.iter().map(|key| (key.clone(), store::now())));
+        self.retired.extend(old.iter().map(|key| (key.clone(), started)));
         old.into_iter().map(|(_, version)| version).collect()
     }
 }

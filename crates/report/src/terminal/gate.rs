@@ -42,6 +42,9 @@ pub fn render(page: &mut Page, result: &RunResult) {
         ];
         for (title, colour, status) in lists {
             names(page, title, colour, prompt, status);
+            if status == Status::Failing {
+                reasons(page, prompt);
+            }
         }
         page.line(&[
             (BOLD, "Passing: "),
@@ -112,6 +115,14 @@ fn suspects(
     }
 }
 
+/// A check that can never pass guards nothing, so its reason is shown though it does not block.
+fn reasons(page: &mut Page, prompt: &PromptResult) {
+    for case in prompt.with(Status::Failing).take(SHOWN_IN_FULL) {
+        let reason = case.failure.as_ref().map(|failure| failure.reason()).unwrap_or_default();
+        page.line(&[(DIM, &format!("  {}: {reason}", case.id))]);
+    }
+}
+
 /// One line that lists the cases with this status. False if there are none.
 pub fn names(
     page: &mut Page,
@@ -146,7 +157,7 @@ fn rates(page: &mut Page, prompt: &PromptResult) {
     page.line(&[(PLAIN, &line)]);
     let line = match prompt.detectable_drop.map(percent) {
         Some(drop) => format!(
-            "This suite would catch an even drop of about {drop} points or more, 4 times in 5."
+            "With its extra samples, the gate catches a drop of about {drop} points 4 times in 5."
         ),
         None => "This suite passes too rarely to catch a drop reliably.".into(),
     };
@@ -167,7 +178,7 @@ fn next_step(result: &RunResult) -> &'static str {
             "revise the edit and run the gate again. The old prompt's replies are not paid for twice."
         }
         Verdict::Undecided if result.count(Status::Error) > 0 => {
-            "remove the cause above and run the same command. Finished trials are kept."
+            "remove the cause above and run again, without `--fresh`. Finished trials are kept."
         }
         Verdict::Undecided => {
             "see why the cases fail with `pcr run PROMPT CASES`, and mend the checks or the settings."
