@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use serde::Serialize;
+
+use crate::digest::Digest;
+
 /// The fields that the model must never see.
 pub const HIDDEN_FIELDS: [&str; 4] = ["test_call", "test", "assert", "reference"];
 
@@ -18,6 +22,8 @@ pub struct Case {
     pub test: Option<String>,
     pub assertions: Vec<Assertion>,
     pub reference: Option<String>,
+    /// The project's file that its patch goes to in a real build.
+    pub target: Option<String>,
 }
 
 impl Case {
@@ -33,6 +39,21 @@ impl Case {
 
     pub fn source(&self) -> Option<&str> {
         self.text("source")
+    }
+
+    /// Whether it can fail without a real build.
+    pub fn has_own_check(&self) -> bool {
+        self.runs_code() || !self.assertions.is_empty()
+    }
+
+    /// Changes with what is asked or checked. Notes on the case count only if `is_used`.
+    pub fn digest(&self, is_used: impl Fn(&str) -> bool) -> Digest {
+        const NOTES: [&str; 5] = ["description", "tags", "constraint", "edge", "reviewed"];
+        let fields =
+            self.fields.iter().filter(|(name, _)| !NOTES.contains(&name.as_str()) || is_used(name));
+        let checks = serde_json::to_string(&(&self.test_calls, &self.test, &self.assertions))
+            .expect("checks serialise");
+        Digest::of(fields.flat_map(|(name, field)| [name, field.as_str()]).chain([checks.as_str()]))
     }
 
     pub fn runs_code(&self) -> bool {
@@ -56,13 +77,13 @@ impl Field {
 }
 
 /// A check on the text of a reply.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Assertion {
     pub negated: bool,
     pub expectation: Expectation,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub enum Expectation {
     Equals(String),
     /// The reply is JSON with this content, in any layout and key order.

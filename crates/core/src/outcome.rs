@@ -49,6 +49,7 @@ pub enum FailureKind {
     Refusal,
     CutOff,
     ToolCall,
+    Build,
 }
 
 impl FailureKind {
@@ -64,6 +65,7 @@ impl FailureKind {
             Self::Refusal => "refusal",
             Self::CutOff => "cut off",
             Self::ToolCall => "tool call",
+            Self::Build => "project build failed",
         }
     }
 }

@@ -56,7 +56,16 @@ impl Reply {
 }
 
 fn past_reasoning(text: &str) -> Option<&str> {
-    let opened = REASONING_TAGS.iter().find(|(open, _)| text.trim_start().starts_with(open));
+    // A short first line, such as "Okay.", may come before the tag.
+    let second_line = text
+        .trim_start()
+        .split_once('\n')
+        .filter(|(first, _)| first.len() < 20 && !first.contains('`'));
+    let opens = |open: &str| {
+        text.trim_start().starts_with(open)
+            || second_line.is_some_and(|(_, rest)| rest.starts_with(open))
+    };
+    let opened = REASONING_TAGS.iter().find(|(open, _)| opens(open));
     if let Some((_, close)) = opened {
         return Some(text.split_once(close).map_or("", |(_, after)| after));
     }

@@ -8,9 +8,12 @@ use crate::digest::Digest;
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     System,
+    Developer,
     User,
     Assistant,
 }
+
+crate::named_by_serde!(Role);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Message {
@@ -28,6 +31,7 @@ impl Request {
         Digest::of(self.messages.iter().flat_map(|message| {
             let role = match message.role {
                 Role::System => "system",
+                Role::Developer => "developer",
                 Role::User => "user",
                 Role::Assistant => "assistant",
             };

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::edit::Rating;
 use crate::outcome::Failure;
 use crate::plan::Count;
 use crate::verdict::{RateChange, Status, Verdict};
@@ -19,6 +20,11 @@ pub struct RunResult {
     pub spent: Spent,
     /// How generated code was built and confined, if any was.
     pub toolchain: Option<String>,
+    /// In a repository: the base branch, and what the change still needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +52,17 @@ pub struct Spent {
 pub struct PromptResult {
     pub name: String,
     pub model: String,
+    /// Of the edit, in a gate.
+    #[serde(flatten)]
+    pub rating: Option<Rating>,
+    /// Cases that the gate's depth did not reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The gate is red even without the cases that it names or that were accepted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub worse_overall: bool,
     /// From the screening samples of a gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass_rate: Option<RateChange>,
@@ -56,6 +73,11 @@ pub struct PromptResult {
 }
 
 impl PromptResult {
+    /// If nothing passes on either side, the suite cannot tell them apart.
+    pub fn proved_nothing(&self) -> bool {
+        self.cases.iter().all(|case| case.status == Status::Failing && case.baseline.is_some())
+    }
+
     pub fn with(&self, status: Status) -> impl Iterator<Item = &CaseResult> {
         self.cases.iter().filter(move |case| case.status == status)
     }
@@ -72,6 +94,8 @@ impl RunResult {
             prompts: Vec::new(),
             spent: Spent::default(),
             toolchain: None,
+            base: None,
+            next: None,
         }
     }
 
@@ -99,6 +123,21 @@ pub struct CaseResult {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
+    /// Why its regression is intended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+impl CaseResult {
+    /// A case with no baseline must pass at least once.
+    pub fn is_worse(&self) -> bool {
+        self.status == Status::Regressed
+            || (self.status == Status::Failing && self.baseline.is_none())
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.is_worse() && self.accepted.is_none()
+    }
 }
 
 /// The failing reply, set against something.

@@ -16,6 +16,18 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
+/// Names with commas between them, and only a count past the first twenty.
+pub fn list(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    let more = if names.len() > SHOWN {
+        format!(", and {} more", names.len() - SHOWN)
+    } else {
+        String::new()
+    };
+    shown.join(", ") + &more
+}
+
 /// At most `chars` characters, with an ellipsis where more followed.
 pub fn shorten(text: &str, chars: usize) -> String {
     match text.char_indices().nth(chars) {

@@ -9,6 +9,9 @@ use crate::plan::{Count, Draw, Plan, Side};
 const MAX_PAIRS: u32 = 24;
 const CLEARED_BELOW: f64 = 0.2;
 
+/// The samples in which a case with no baseline must pass once.
+const DEBUT_SAMPLES: u32 = 8;
+
 /// What the gate knows of one case. Each array holds the baseline, then the candidate.
 #[derive(Debug, Clone, Copy)]
 pub struct Finding {
@@ -35,7 +38,10 @@ struct Track {
     /// This round's results, as they come in.
     pair: [bool; 2],
     bet: CaseBet,
+    /// The pairs that `bet` has weighed.
+    history: Vec<Pair>,
     twin: bool,
+    has_baseline: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -61,7 +67,9 @@ impl Gate {
             total: Default::default(),
             pair: Default::default(),
             bet: CaseBet::EVEN,
+            history: Vec::new(),
             twin: false,
+            has_baseline: true,
         };
         Self {
             repeats,
@@ -83,6 +91,35 @@ impl Gate {
         self.tracks[case].twin = true;
     }
 
+    /// A case with no baseline is sampled on the candidate's side until it passes.
+    pub fn mark_new(&mut self, case: usize) {
+        self.tracks[case].has_baseline = false;
+        self.planned -= self.repeats as usize;
+    }
+
+    /// Whether the gate would have been red on the evidence of the other cases alone.
+    pub fn is_red_without(&self, is_excused: impl Fn(usize) -> bool) -> bool {
+        let rest: Vec<_> = self
+            .suspects
+            .iter()
+            .filter(|&&case| !is_excused(case))
+            .map(|&case| &self.tracks[case])
+            .collect();
+        let (mut bets, mut suite_bet) = (vec![CaseBet::EVEN; rest.len()], 1.0);
+        self.red
+            && (0..MAX_PAIRS as usize).any(|round| {
+                for (bet, track) in bets.iter_mut().zip(&rest) {
+                    let Some(&pair) = track.history.get(round) else { continue };
+                    bet.weigh(pair);
+                    suite_bet *= if track.twin { 1.0 } else { evidence::suite_factor(pair) };
+                }
+                // Excused cases keep their share of the stake, so excusing one adds no evidence.
+                let mut values: Vec<_> = bets.iter().map(|bet| bet.value()).collect();
+                values.resize(self.suspects.len(), 0.0);
+                evidence::combined(&values, suite_bet) >= evidence::RED
+            })
+    }
+
     /// Whether the candidate has been shown worse.
     pub fn is_red(&self) -> bool {
         self.red
@@ -90,7 +127,7 @@ impl Gate {
 
     /// Valid at any time: a case that is still being sampled counts as not measured.
     pub fn finding(&self, case: usize) -> Finding {
-        let Track { stage, screening, total, .. } = self.tracks[case];
+        let Track { stage, screening, total, has_baseline, .. } = self.tracks[case];
         let [baseline, candidate] = total;
         let status = match stage {
             Stage::Screening | Stage::Suspect | Stage::Unmeasured => Status::Error,
@@ -98,7 +135,9 @@ impl Gate {
             Stage::Unsettled => Status::Unconfirmed,
             Stage::Cleared if baseline.always() && candidate.always() => Status::Passing,
             Stage::Cleared if baseline.never() && candidate.never() => Status::Failing,
-            Stage::Cleared if baseline.never() && candidate.always() => Status::Fixed,
+            Stage::Cleared if has_baseline && baseline.never() && candidate.always() => {
+                Status::Fixed
+            }
             Stage::Cleared => Status::Flaky,
         };
         Finding { status, screening, total }
@@ -107,7 +146,13 @@ impl Gate {
     fn screen(&mut self, case: usize) {
         let track = &mut self.tracks[case];
         let [baseline, candidate] = track.total;
-        if baseline.trials + candidate.trials < 2 * self.repeats {
+        if candidate.trials < self.repeats || (track.has_baseline && baseline.trials < self.repeats)
+        {
+            return;
+        }
+        if !track.has_baseline && candidate.never() && candidate.trials < DEBUT_SAMPLES {
+            self.queue.push_back(Draw { case, side: Side::Candidate, sample: candidate.trials });
+            self.planned += 1;
             return;
         }
         track.screening = track.total;
@@ -144,6 +189,7 @@ impl Gate {
             let track = &mut self.tracks[case];
             let pair = Pair { baseline: track.pair[0], candidate: track.pair[1] };
             track.bet.weigh(pair);
+            track.history.push(pair);
             if !track.twin {
                 self.suite_bet *= evidence::suite_factor(pair);
             }
@@ -166,14 +212,17 @@ impl Gate {
 
 impl Plan for Gate {
     fn next(&mut self) -> Option<Draw> {
-        let (n, per_sample) = (self.screening_started, 2 * self.tracks.len());
-        if n == per_sample * self.repeats as usize {
-            return self.queue.pop_front();
+        let per_sample = 2 * self.tracks.len();
+        while self.screening_started < per_sample * self.repeats as usize {
+            let n = self.screening_started;
+            self.screening_started += 1;
+            // The sides alternate, so that a provider's bad minute hits both alike.
+            let (case, side) = (n % per_sample / 2, [Side::Baseline, Side::Candidate][n % 2]);
+            if side == Side::Candidate || self.tracks[case].has_baseline {
+                return Some(Draw { case, side, sample: (n / per_sample) as u32 });
+            }
         }
-        self.screening_started += 1;
-        // The sides alternate, so that a provider's bad minute hits both alike.
-        let side = [Side::Baseline, Side::Candidate][n % 2];
-        Some(Draw { case: n % per_sample / 2, side, sample: (n / per_sample) as u32 })
+        self.queue.pop_front()
     }
 
     fn record(&mut self, draw: Draw, passed: Option<bool>) {
