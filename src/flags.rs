@@ -1,9 +1,28 @@
-//! The flags of every command that runs trials.
+//! The flags that commands share.
 
 use std::path::PathBuf;
 
 use clap::value_parser;
 use pcr_engine::{Options, Template};
+
+#[derive(clap::Args)]
+pub struct ReviewFlags {
+    /// Print one JSON object instead of the report
+    #[arg(long)]
+    pub json: bool,
+    /// The settings file [default: the nearest pcr.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The branch to compare with [default: `base` in pcr.toml, the remote's default, main or master]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+}
+
+impl ReviewFlags {
+    pub fn options(&self) -> Options {
+        Options { config: self.config.clone(), base: self.base.clone(), ..Options::default() }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct TrialFlags {
@@ -16,6 +35,9 @@ pub struct TrialFlags {
     /// How to read the prompt: plain, jinja or none [default: by its ending]
     #[arg(long, value_name = "KIND")]
     template: Option<Template>,
+    /// Where the prompt is in a JSON, YAML or TOML file, such as agent.system
+    #[arg(long, value_name = "PATH")]
+    key: Option<String>,
     /// Only the cases with this id; `*` matches anything
     #[arg(long = "case", value_name = "ID")]
     ids: Vec<String>,
@@ -61,6 +83,9 @@ pub struct TrialFlags {
     /// Programs compiled and run at once [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..), help_heading = "Checks")]
     jobs: Option<u16>,
+    /// Also build each patch with the project's own command, whatever the risk
+    #[arg(long, help_heading = "Checks")]
+    build: bool,
     /// Run generated code with your own access to files and the network
     #[arg(long, help_heading = "Checks")]
     unconfined: bool,
@@ -90,6 +115,9 @@ impl TrialFlags {
             record: self.record.clone(),
             replay: self.replay.clone(),
             unconfined: self.unconfined,
+            key: self.key.clone(),
+            build: self.build,
+            ..Options::default()
         }
     }
 }

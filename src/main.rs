@@ -20,13 +20,34 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(commands::run::Args),
+    Init(commands::init::Args),
+    Open(commands::open::Args),
+    Diff(commands::diff::Args),
     Gate(commands::gate::Args),
+    Run(commands::run::Args),
+    Accept(commands::accept::Args),
+    Approve(commands::approve::Args),
+    Status(commands::status::Args),
+    Verify(commands::verify::Args),
+    Log(commands::log::Args),
+    Rollback(commands::rollback::Args),
+    Hook(commands::hook::Args),
 }
 
 fn main() -> Exit {
-    match Cli::parse().command {
-        Command::Run(args) => args.execute(),
+    let result = match Cli::parse().command {
+        Command::Init(args) => args.execute(),
+        Command::Open(args) => args.execute(),
+        Command::Diff(args) => args.execute(),
         Command::Gate(args) => args.execute(),
-    }
+        Command::Run(args) => args.execute(),
+        Command::Accept(args) => args.execute(),
+        Command::Approve(args) => args.execute(),
+        Command::Status(args) => args.execute(),
+        Command::Verify(args) => args.execute(),
+        Command::Log(args) => args.execute(),
+        Command::Rollback(args) => args.execute(),
+        Command::Hook(args) => args.execute(),
+    };
+    result.unwrap_or_else(|error| output::fail(&error))
 }

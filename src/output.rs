@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use pcr_core::result::{Command, RunResult};
 use pcr_engine::{Error, Result};
 use pcr_report::{json, terminal};
+use serde::Serialize;
 
 use crate::exit::Exit;
 
@@ -31,17 +32,24 @@ pub fn fail(error: &Error) -> Exit {
     }
 }
 
-pub fn conclude(command: Command, result: Result<RunResult>, as_json: bool) -> Exit {
-    match result {
-        Ok(result) => {
-            print(&if as_json { json::render(&result) } else { terminal::render(&result) });
-            result.verdict.into()
-        }
-        Err(error) => {
-            if let (Error::Environment(cause), true) = (&error, as_json) {
-                print(&json::render(&RunResult::undecided(command, cause.clone())));
-            }
-            fail(&error)
-        }
+/// A report on standard error, where git shows what a hook says.
+pub fn warn(report: &str) {
+    let _ = anstream::stderr().write_all(report.as_bytes());
+}
+
+pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| terminal::escape(&line) + "\n").collect()
+}
+
+pub fn show(as_json: bool, value: &impl Serialize, text: impl FnOnce() -> String) {
+    print(&if as_json { json::render(value) } else { text() });
+}
+
+pub fn conclude(command: Command, result: Result<RunResult>, as_json: bool) -> Result<Exit> {
+    if let (Err(Error::Environment(cause)), true) = (&result, as_json) {
+        print(&json::render(&RunResult::undecided(command, cause.clone())));
     }
+    let result = result?;
+    show(as_json, &result, || terminal::render(&result));
+    Ok(result.verdict.into())
 }

@@ -1,4 +1,14 @@
 //! One file for each command.
 
+pub mod accept;
+pub mod approve;
+pub mod diff;
 pub mod gate;
+pub mod hook;
+pub mod init;
+pub mod log;
+pub mod open;
+pub mod rollback;
 pub mod run;
+pub mod status;
+pub mod verify;

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use pcr_core::result::Command;
+use pcr_engine::Result;
 
 use crate::exit::Exit;
 use crate::flags::TrialFlags;
@@ -20,7 +21,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(self) -> Exit {
+    pub fn execute(self) -> Result<Exit> {
         let files = self.prompt.as_deref().zip(self.cases.as_deref());
         let result = progress::show(|events| pcr_engine::run(files, &self.flags.options(), events));
         output::conclude(Command::Run, result, self.flags.json)

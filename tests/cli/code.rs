@@ -59,6 +59,34 @@ fn the_fix_is_told_from_drafts_quotes_and_examples() {
 }
 
 #[test]
+fn the_words_around_a_block_say_whether_it_is_the_fix() {
+    replies(&[
+        ("Here's how to fix your code:\n```\nFIX\n```\nIf you'd rather multiply:\n```\nWRONG\n```", "passed"),
+        ("Check it before adding:\n```\nWRONG\n```\nOr, shorter:\n```\nFIX\n```", "assertion"),
+        ("Fixed:\n```\nFIX\n```\nWait, no. Let me redo that:\n```\nWRONG\n```", "assertion"),
+        ("The fixed code:\n```\nBUG\n```\nAlternatively:\n```\nFIX\n```", "assertion"),
+        ("```cpp\nFIX\n```\nDon't do this:\n```cpp\nWRONG\n```", "passed"),
+        ("```cpp\nFIX\n```\nThe fixed `int add(int a, int b) { ... }` adds.", "passed"),
+        ("```cpp\nFIX\n```\nIn Java:\n```java\nstatic WRONG\n```", "passed"),
+        ("```cpp\nFIX\n```\nTests:\n```cpp\n#include <gtest/gtest.h>\nTEST(A, B) { add(1, 2); }\n```", "passed"),
+        ("Add:\n```cpp\nconst int ONE = 1;\n```\nThen:\n```cpp\nint add(int a, int b) { return a + b * ONE; }\n```", "passed"),
+        ("```diff\n-BUG\n+FIX\n```", "passed"),
+        ("> ```cpp\n> FIX\n> ```", "passed"),
+        ("```cpp\nFIX\n}\n```", "compile_error"),
+    ])
+    .check();
+}
+
+#[test]
+fn a_comment_never_removes_code() {
+    let source = "struct Counter { int n; Counter(); };\nCounter::Counter() : n(0) {}";
+    let reply =
+        format!("// Holds the current count, as before\n{}", source.replace("n(0)", "n(1)"));
+    Replies::to(json!({"source": source, "test_call": "Counter().n == 1"}), &[(&reply, "passed")])
+        .check();
+}
+
+#[test]
 fn each_failure_has_its_own_name() {
     replies(&[
         ("I can't help with that (sorry); ask again.", "no_code"),

@@ -1,9 +1,16 @@
 //! The real binary, against a real compiler and a scripted server on loopback.
 
+mod build;
+mod changes;
 mod code;
 mod confinement;
+mod example;
 mod files;
+mod histories;
+mod hooks;
 mod providers;
+mod rollback;
+mod sources;
 mod store;
 mod support;
 mod verdicts;

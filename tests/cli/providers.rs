@@ -159,6 +159,20 @@ fn an_echoed_key_goes_nowhere() {
 }
 
 #[test]
+fn a_check_for_a_leaked_key_sees_through_the_mask() {
+    let project = Project::new();
+    project.cases(
+        json!([{"id": "a", "input": "x", "assert": [{"type": "not-contains", "value": KEY}]}]),
+    );
+    let ran = Ran::of(
+        project
+            .command(&format!("{RUN} --json --model 'command:echo {KEY}'"))
+            .env("SHOP_API_KEY", KEY),
+    );
+    ran.exits(1).never_says(KEY);
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let other = Server::start(|_| Answer::good_if(true));
     let headers = format!("location: {}/chat/completions\r\n", other.url);

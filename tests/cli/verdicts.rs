@@ -21,6 +21,8 @@ fn the_report_gives_the_verdict_then_what_broke_then_the_rest() {
     let report = project.text_cases(6).pcr(GATE).exits(1).stdout;
     let expected = r#"RED: 1 of 6 cases regressed
 
+new.txt: high risk (change-constraint): `old` became `new`
+
 Regressed (passes before → after)
   c1  6/6 → 0/6  assertion failed: the reply must contain "good"
     - a good reply before, + a bad reply after

@@ -4,6 +4,7 @@ pub mod assertion;
 pub mod cpp;
 mod markdown;
 mod patch;
+pub mod project;
 pub mod sandbox;
 
 use pcr_core::case::Case;
@@ -44,6 +45,8 @@ pub fn unfinished(reply: &Reply, settings: &Settings) -> Option<Failure> {
 
 /// The part of a reply that a diff should show: the fix where there is one, else the answer.
 pub fn gist(case: &Case, reply: &Reply) -> String {
-    let fix = case.runs_code().then(|| cpp::fix(case, reply.answer())).flatten();
+    let fix = (case.runs_code() || case.target.is_some())
+        .then(|| cpp::fix(case, reply.answer()))
+        .flatten();
     fix.unwrap_or_else(|| reply.answer().to_owned())
 }

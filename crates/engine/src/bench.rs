@@ -3,18 +3,23 @@
 use std::cell::RefCell;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pcr_check::cpp::Compiler;
+use pcr_check::project::Project;
 use pcr_check::sandbox::{Limits, Policy};
+use pcr_core::result::RunResult;
 
-use crate::config::Config;
+use crate::config::{BuildTable, Config};
+use crate::git::{Repo, Tree};
 use crate::recording::{Recorder, Replay};
 use crate::store::{self, Store, Time};
 use crate::subject::Subject;
-use crate::{Error, Options, Result};
+use crate::{Error, Options, Result, depends};
 
 const DEFAULT_CONCURRENCY: u16 = 8;
 const DEFAULT_EXPIRE_DAYS: u64 = 14;
+const DEFAULT_BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 const DAY: Time = 86_400_000_000;
 
 pub struct Bench {
@@ -39,13 +44,10 @@ impl Bench {
         subjects: &[Subject],
     ) -> Result<Self> {
         let recorder = options.record.as_deref().map(Recorder::open).transpose()?.map(RefCell::new);
-        let folder = match std::env::var_os("PCR_STORE").filter(|folder| !folder.is_empty()) {
-            Some(folder) => PathBuf::from(folder),
-            None => config.folder.join(".pcr/store"),
-        };
+
         let runs_code =
             subjects.iter().flat_map(|subject| &subject.cases).any(|case| case.runs_code());
-        let compiler = runs_code.then(|| compiler(config, options, &folder)).transpose()?;
+        let compiler = runs_code.then(|| compiler(config, options)).transpose()?;
 
         let days = config.store.expire_days.map_or(DEFAULT_EXPIRE_DAYS, NonZero::get);
         let lifetime = if options.fresh {
@@ -57,7 +59,7 @@ impl Bench {
         let concurrency = options.concurrency.or(config.model.concurrency.map(NonZero::get));
         let started = store::now();
         Ok(Self {
-            store: Store::open(&folder)?,
+            store: Store::open(&store_folder(config))?,
             replay,
             recorder,
             compiler,
@@ -68,9 +70,76 @@ impl Bench {
             not_before: started - lifetime,
         })
     }
+
+    /// Adds the result to the store's history. The verdict stands even if that fails.
+    pub fn keep(&self, result: RunResult) -> RunResult {
+        let _ = self.store.put_run(&result);
+        result
+    }
 }
 
-fn compiler(config: &Config, options: &Options, store: &Path) -> Result<Compiler> {
+pub fn store_folder(config: &Config) -> PathBuf {
+    std::env::var_os("PCR_STORE")
+        .filter(|folder| !folder.is_empty())
+        .map_or(config.folder.join(".pcr/store"), PathBuf::from)
+}
+
+pub fn replay(options: &Options) -> Result<Option<Replay>> {
+    (!options.replay.is_empty()).then(|| Replay::open(&options.replay)).transpose()
+}
+
+/// Sets up the real build: for every case that has a target if `all`, else only for those that
+/// have no other check.
+pub fn add_project(
+    subject: &mut Subject,
+    build: Option<&BuildTable>,
+    all: bool,
+    config: &Config,
+    options: &Options,
+    own: &[PathBuf],
+) -> Result<()> {
+    subject
+        .cases
+        .iter_mut()
+        .filter(|case| !all && case.has_own_check())
+        .for_each(|case| case.target = None);
+    let Some(build) = build.filter(|_| subject.cases.iter().any(|case| case.target.is_some()))
+    else {
+        return Ok(());
+    };
+    let repo = Repo::here()?;
+    let own = [own, &subject.candidate.prompt.files()].concat();
+    let (files, contents) = depends::tracked(&repo, &Tree::Disk, &own)?;
+    for case in &subject.cases {
+        let is_tracked = |target: &&String| {
+            repo.inside(&config.folder.join(target))
+                .is_some_and(|path| files.binary_search(&path).is_ok())
+        };
+        if let Some(target) = case
+            .target
+            .as_ref()
+            .filter(|target| !is_tracked(target) || Path::new(target).is_absolute())
+        {
+            let problem = format!(
+                "case `{}`: its patch goes to {target}, which git does not track. Add it, or correct `file` under `[prompt.build]`.",
+                case.id
+            );
+            return Err(Error::at(&case.place, problem));
+        }
+    }
+    subject.project = Some(Project {
+        root: repo.root.clone(),
+        files,
+        contents,
+        folder: repo.inside(&config.folder).unwrap_or_default(),
+        command: build.command.clone(),
+        timeout: build.timeout.map_or(DEFAULT_BUILD_TIMEOUT, |seconds| seconds.0),
+        policy: policy(config, options),
+    });
+    Ok(())
+}
+
+fn policy(config: &Config, options: &Options) -> Policy {
     let check = &config.check;
     let limits = Limits {
         time: check.timeout.map_or(Limits::PROGRAM.time, |seconds| seconds.0),
@@ -79,19 +148,22 @@ fn compiler(config: &Config, options: &Options, store: &Path) -> Result<Compiler
             .map_or(Limits::PROGRAM.memory_bytes, |mib| u64::from(mib.get()) << 20),
         ..Limits::PROGRAM
     };
-    let policy = Policy {
+    Policy {
         confined: !options.unconfined,
-        private: [".".into(), config.root(), store.into()]
+        private: [".".into(), config.root(), store_folder(config)]
             .into_iter()
             .chain(std::env::home_dir())
             .collect(),
         readable: check.read.iter().map(|path| config.root().join(path)).collect(),
         limits,
-    };
+    }
+}
+
+fn compiler(config: &Config, options: &Options) -> Result<Compiler> {
     // A bare name is looked up on PATH.
-    let named = check
-        .compiler
-        .as_ref()
-        .map(|path| if path.iter().count() > 1 { config.root().join(path) } else { path.clone() });
-    Compiler::find(named.as_deref(), policy).map_err(Error::Environment)
+    let named =
+        config.check.compiler.as_ref().map(|path| {
+            if path.iter().count() > 1 { config.root().join(path) } else { path.clone() }
+        });
+    Compiler::find(named.as_deref(), policy(config, options)).map_err(Error::Environment)
 }

@@ -1,6 +1,6 @@
 //! Turns a finished plan into the result that is stored and reported.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use pcr_check::gist;
@@ -12,7 +12,10 @@ use pcr_core::text::{count, diff};
 use pcr_core::verdict::simulate::detectable_drop;
 use pcr_core::verdict::{Gate, RateChange, Status, Verdict};
 
+use crate::bench::Bench;
 use crate::schedule::Scheduler;
+use crate::subject::{Slot, Subject};
+use crate::{Event, Result};
 
 const SHOWN_CAUSES: usize = 5;
 
@@ -31,27 +34,87 @@ pub fn run(scheduler: &Scheduler, sweep: &Sweep) -> RunResult {
     finish(scheduler, Command::Run, prompts, failed, Vec::new())
 }
 
-pub fn gate(scheduler: &Scheduler, gate: &Gate, repeats: u32) -> RunResult {
+/// One verdict covers all the subjects, so false alarms do not add up.
+pub fn gate(
+    subjects: &[Subject],
+    bench: &Bench,
+    repeats: u32,
+    events: &dyn Fn(Event),
+) -> Result<RunResult> {
+    let slots = Slot::all(subjects);
+    let scheduler = &Scheduler::new(bench, &slots, events);
+    let gate = scheduler.carry_out(|| plan(&slots, repeats))?;
+    let is_excused = |case: usize| {
+        gate.finding(case).status == Status::Regressed
+            || slots[case].subject.about.accepted.contains_key(&slots[case].case().id)
+    };
+    let worse_overall = gate.is_red_without(is_excused);
+
     let prompts = prompts(scheduler, |case| {
         let finding = gate.finding(case);
         let [baseline, candidate] = finding.total;
-        case_result(scheduler, case, finding.status, Some(baseline), candidate)
+        case_result(
+            scheduler,
+            case,
+            finding.status,
+            slots[case].has_baseline().then_some(baseline),
+            candidate,
+        )
     });
-    let prompts = prompts.map(|(cases, prompt)| {
-        let screened: Vec<_> = cases
-            .map(|case| gate.finding(case).screening)
-            .filter(|[side, _]| side.trials > 0)
-            .collect();
+    let prompts = prompts.map(|(cases, mut prompt)| {
+        fold_earlier_versions(scheduler, cases.start, &mut prompt);
+        let findings = cases.take(prompt.cases.len()).map(|case| gate.finding(case).screening);
+        let screened: Vec<_> = findings.filter(|[side, _]| side.trials > 0).collect();
         let rates: Vec<_> = screened.iter().map(|[baseline, _]| baseline.rate()).collect();
         PromptResult {
             pass_rate: RateChange::of(&screened),
             detectable_drop: detectable_drop(&rates, repeats),
+            worse_overall,
             ..prompt
         }
     });
     let prompts: Vec<_> = prompts.collect();
+    let red =
+        worse_overall || prompts.iter().flat_map(|prompt| &prompt.cases).any(CaseResult::blocks);
     let doubts = prompts.iter().filter_map(proved_nothing).collect();
-    finish(scheduler, Command::Gate, prompts, gate.is_red(), doubts)
+    Ok(finish(scheduler, Command::Gate, prompts, red, doubts))
+}
+
+fn plan(slots: &[Slot], repeats: u32) -> Gate {
+    let (mut gate, mut seen) = (Gate::new(slots.len(), repeats), HashSet::new());
+    for (n, slot) in slots.iter().enumerate() {
+        if !slot.has_baseline() {
+            gate.mark_new(n);
+            continue;
+        }
+        let keys = [Side::Baseline, Side::Candidate].map(|side| slot.key(side, 0));
+        if slot.successor().is_some() || keys.iter().any(|key| seen.contains(key)) {
+            gate.mark_twin(n);
+        }
+        seen.extend(keys);
+    }
+    gate
+}
+
+/// An edited case is reported once, with the worse of what its two versions showed.
+fn fold_earlier_versions(scheduler: &Scheduler, first: usize, prompt: &mut PromptResult) {
+    let edited = &scheduler.slots[first].subject.edited;
+    let suite = prompt.cases.len() - edited.len();
+    for (n, earlier) in (suite..).zip(prompt.cases.split_off(suite)) {
+        let (case, rescued) =
+            (&mut prompt.cases[edited[&n]], scheduler.notes(first + n).passed_only_as_edited);
+        if earlier.status == Status::Regressed && case.status != Status::Regressed {
+            prompt.notes.push(format!(
+                "{} passed before it was edited; the new prompt passes neither version",
+                case.id
+            ));
+            *case = earlier;
+        } else if earlier.status == Status::Error && case.status != Status::Regressed {
+            *case = earlier;
+        } else if rescued > 0 && rescued == earlier.candidate.passed {
+            prompt.notes.push(format!("{} passes only because the case was edited", case.id));
+        }
+    }
 }
 
 /// Each subject's result, with the numbers that its cases have in the plan.
@@ -65,6 +128,10 @@ fn prompts<'a>(
         let result = PromptResult {
             name: slot.subject.name.clone(),
             model: slot.subject.candidate.model.label.model.clone(),
+            rating: slot.subject.about.rating.clone(),
+            left_out: slot.subject.about.left_out.clone(),
+            notes: slot.subject.about.notes.clone(),
+            worse_overall: false,
             pass_rate: None,
             detectable_drop: None,
             cases: numbers.clone().map(&case).collect(),
@@ -103,11 +170,12 @@ fn case_result(
         error: (status == Status::Error)
             .then(|| notes.error.clone().unwrap_or("the run was interrupted".into())),
         diff: compare(),
+        accepted: scheduler.slots[number].subject.about.accepted.get(&case.id).cloned(),
     }
 }
 
 fn proved_nothing(prompt: &PromptResult) -> Option<String> {
-    if prompt.cases.iter().any(|case| case.status != Status::Failing) {
+    if !prompt.proved_nothing() {
         return None;
     }
     let failures = prompt.cases.iter().filter_map(|case| case.failure.as_ref());
@@ -137,16 +205,21 @@ fn finish(
         prompts.iter().flat_map(|prompt| &prompt.cases).filter_map(|case| case.error.as_ref());
     let causes = by_frequency(errors).into_iter().take(SHOWN_CAUSES);
     doubts.extend(causes.map(|(cause, cases)| format!("{}: {cause}", count(cases, "case"))));
-    let result = RunResult {
+    RunResult {
+        base: None,
+        next: None,
         version: FORMAT_VERSION,
         command,
         verdict: Verdict::of(red, !doubts.is_empty()),
         doubts,
         prompts,
         spent: scheduler.spent(),
-        toolchain: scheduler.bench.compiler.as_ref().map(|compiler| compiler.describe()),
-    };
-    // The verdict stands without its copy in the history.
-    let _ = scheduler.bench.store.put_run(&result);
-    result
+        toolchain: scheduler.bench.compiler.as_ref().map(|compiler| compiler.describe()).or_else(
+            || {
+                let project =
+                    scheduler.slots.iter().find_map(|slot| slot.subject.project.as_ref())?;
+                Some(format!("the project's command, {}", project.policy.describe()))
+            },
+        ),
+    }
 }

@@ -5,12 +5,14 @@ use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pcr_core::policy::Table;
 use pcr_core::request::Settings;
 use pcr_core::text::line_of;
 use pcr_model::ModelSpec;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::git::Tree;
 use crate::{Error, Options, Result, Template, files};
 
 pub const FILE_NAME: &str = "pcr.toml";
@@ -23,6 +25,8 @@ pub struct Config {
     pub folder: PathBuf,
     #[serde(skip)]
     pub path: PathBuf,
+    pub base: Option<String>,
+    pub review: Table,
     pub model: ModelTable,
     #[serde(rename = "prompt")]
     pub prompts: Vec<PromptTable>,
@@ -49,13 +53,28 @@ pub struct ModelTable {
     pub depends: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+/// Once loaded, its paths start from the current folder.
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PromptTable {
     pub name: String,
-    pub file: PathBuf,
+    pub file: Option<PathBuf>,
+    pub key: Option<String>,
+    pub command: Option<String>,
+    #[serde(default)]
+    pub depends: Vec<String>,
     pub cases: PathBuf,
     pub template: Option<Template>,
+    pub build: Option<BuildTable>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuildTable {
+    pub command: String,
+    /// With `{{ name }}` placeholders for the case's fields.
+    pub file: String,
+    pub timeout: Option<Seconds>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -73,7 +92,7 @@ pub struct StoreTable {
     pub expire_days: Option<NonZeroU64>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Seconds(pub Duration);
 
@@ -91,14 +110,24 @@ impl TryFrom<f64> for Seconds {
 impl Config {
     /// The named file, else the nearest one up to the repository's root, else the defaults.
     pub fn find(named: Option<&Path>) -> Result<Self> {
-        let Some(path) = named.map(Path::to_owned).or_else(nearest) else {
+        let Some(path) = named.map(Path::to_owned).or_else(|| nearest(&Tree::Disk)) else {
             return Ok(Self::default());
         };
-        Self::parse(&path, &files::read(&path, files::MAX_CONFIG_MIB)?)
+        Self::at(&Tree::Disk, &path)
     }
 
-    pub fn parse(path: &Path, text: &str) -> Result<Self> {
-        let config: Self = toml::from_str(text).map_err(|error| {
+    /// The settings of a project that has no file.
+    pub fn absent(path: &Path) -> Self {
+        Self {
+            folder: path.parent().unwrap_or(path).to_owned(),
+            path: path.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn at(tree: &Tree, path: &Path) -> Result<Self> {
+        let text = &tree.read(path, files::MAX_CONFIG_MIB)?;
+        let mut config: Self = toml::from_str(text).map_err(|error| {
             // The parser's own display quotes the line, which may hold a key.
             let line = error.span().map_or(1, |span| line_of(text, span.start));
             let problem = match error.message() {
@@ -117,11 +146,31 @@ impl Config {
                 format!("two prompts are named `{}`. Rename one.", twin.name),
             ));
         }
-        Ok(Self {
-            folder: path.parent().unwrap_or(path).to_owned(),
-            path: path.to_owned(),
-            ..config
-        })
+        let Self { folder, path, .. } = Self::absent(path);
+        for prompt in &mut config.prompts {
+            let problem = match (&prompt.file, &prompt.command) {
+                (None, None) => "say where it is, with `file` or `command`.",
+                (None, Some(_)) if prompt.depends.is_empty() => {
+                    "list the files that its `command` reads in `depends`."
+                }
+                (_, Some(_)) if prompt.key.is_some() => {
+                    "`key` does not go with `command`. Remove one."
+                }
+                (_, None) if !prompt.depends.is_empty() => {
+                    "`depends` is for a prompt's `command`. For an agent, put it under `[model]`."
+                }
+                _ => "",
+            };
+            if !problem.is_empty() {
+                return Err(Error::at(
+                    path.display(),
+                    format!("prompt `{}`: {problem}", prompt.name),
+                ));
+            }
+            (prompt.file, prompt.cases) =
+                (prompt.file.as_ref().map(|file| folder.join(file)), folder.join(&prompt.cases));
+        }
+        Ok(Self { folder, path, ..config })
     }
 
     /// The folder as a path that can be opened.
@@ -168,15 +217,17 @@ impl Config {
             retries: table.retries.map_or(ModelSpec::DEFAULT_RETRIES, usize::from),
             // A command typed here runs here.
             folder: if options.model.is_some() { ".".into() } else { self.root() },
+            project: self.root(),
+            keyless: false,
         }))
     }
 }
 
 /// Relative, so that messages stay short.
-fn nearest() -> Option<PathBuf> {
+pub fn nearest(tree: &Tree) -> Option<PathBuf> {
     let mut folder = PathBuf::new();
     for _ in std::env::current_dir().ok()?.ancestors() {
-        if folder.join(FILE_NAME).is_file() {
+        if tree.has(&folder.join(FILE_NAME)) {
             return Some(folder.join(FILE_NAME));
         }
         if folder.join(".git").exists() {

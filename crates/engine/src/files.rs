@@ -1,8 +1,8 @@
-//! Reads the user's text files.
+//! Reads and writes the user's files.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Component, Path, PathBuf};
 
 use pcr_core::text::line_of;
 
@@ -12,25 +12,25 @@ pub const MAX_CONFIG_MIB: u64 = 4;
 pub const MAX_PROMPT_MIB: u64 = 16;
 pub const MAX_CASES_MIB: u64 = 512;
 
-pub fn read(path: &Path, max_mib: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    let too_large = || {
-        Error::at(path.display(), format!("the file is over the limit of {max_mib} MiB. Split it."))
-    };
+pub fn bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
     let unreadable = |error| {
         Error::at(path.display(), format!("cannot read the file: {error}. Check the path."))
     };
-    let file = File::open(path).map_err(unreadable)?;
+    let (file, mut bytes) = (File::open(path).map_err(unreadable)?, Vec::new());
     if file.metadata().map_err(unreadable)?.len() > max_mib << 20 {
-        return Err(too_large());
+        return Err(too_large(path, max_mib));
     }
     // A pipe has no length.
-    if file.take((max_mib << 20) + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64
-        > max_mib << 20
-    {
-        return Err(too_large());
-    }
-    decode(path, &bytes)
+    file.take((max_mib << 20) + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    within_limit(path, bytes, max_mib)
+}
+
+pub fn within_limit(path: &Path, bytes: Vec<u8>, max_mib: u64) -> Result<Vec<u8>> {
+    if bytes.len() as u64 > max_mib << 20 { Err(too_large(path, max_mib)) } else { Ok(bytes) }
+}
+
+fn too_large(path: &Path, max_mib: u64) -> Error {
+    Error::at(path.display(), format!("the file is over the limit of {max_mib} MiB. Split it."))
 }
 
 /// A byte-order mark and CRLF line ends say how a file was saved, not what it holds.
@@ -44,4 +44,33 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
         ));
     }
     Ok(text.replace("\r\n", "\n"))
+}
+
+/// Replaces a file all at once, keeping its mode and any link to it.
+pub fn write(path: &Path, content: &[u8]) -> Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| absolute(path));
+    let replace = || {
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mode = fs::metadata(&path)
+            .map_or(std::os::unix::fs::PermissionsExt::from_mode(0o666), |file| file.permissions());
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.write_all(content)?;
+        file.persist(&path).map(drop).map_err(std::io::Error::from)
+    };
+    replace()
+        .map_err(|error| Error::Environment(format!("cannot write {}: {error}", path.display())))
+}
+
+/// Resolves `..` by the names alone, as the file may exist only in a commit.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut whole = std::env::current_dir().unwrap_or_default();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = whole.pop(),
+            Component::CurDir => {}
+            other => whole.push(other),
+        }
+    }
+    whole
 }

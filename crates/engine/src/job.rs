@@ -1,31 +1,22 @@
-//! `pcr run` and `pcr gate` on files: load and check everything, and only then spend.
+//! `pcr run`, and `pcr gate` and `pcr diff` on two files: load and check everything, and only
+//! then spend.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
-use pcr_core::case::Case;
-use pcr_core::digest::Digest;
-use pcr_core::plan::{Side, Sweep};
+use pcr_core::edit::{Rating, rate};
+use pcr_core::plan::Sweep;
 use pcr_core::result::RunResult;
-use pcr_core::verdict::{DEFAULT_REPEATS, Gate};
+use pcr_core::verdict::DEFAULT_REPEATS;
 
-use crate::bench::Bench;
-use crate::config::Config;
-use crate::prompt::Prompt;
-use crate::recording::Replay;
+use crate::bench::{self, Bench};
+use crate::config::{Config, PromptTable};
+use crate::git::Tree;
+use crate::prompt::{Prompt, Source};
+use crate::responder::{Responder, Surroundings};
 use crate::schedule::Scheduler;
-use crate::subject::{Responder, Slot, Subject, Version};
-use crate::{Error, Event, Options, Result, Template, cases, conclude};
-
-/// The files of one subject.
-struct Sources {
-    name: String,
-    baseline: Option<PathBuf>,
-    candidate: PathBuf,
-    cases: PathBuf,
-    template: Option<Template>,
-}
+use crate::subject::{Slot, Subject};
+use crate::{Error, Event, Options, Result, cases, conclude};
 
 /// One prompt through its suite. With no files, every prompt in `pcr.toml`.
 pub fn run(
@@ -34,19 +25,21 @@ pub fn run(
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
     let config = Config::find(options.config.as_deref())?;
-    let sources = match files {
-        Some((prompt, cases)) => vec![Sources::named(None, prompt, cases, &config)],
+    let entries = match files {
+        Some((prompt, cases)) => vec![entry(&config, options, None, prompt, cases)],
         None if config.prompts.is_empty() => {
-            let fix = "Run `pcr run PROMPT CASES`, or list a `[[prompt]]` in pcr.toml.";
-            return Err(Error::Input(format!("no prompt is named. {fix}")));
+            return Err(Error::Input(
+                "no prompt is named. Run `pcr run PROMPT CASES`, or list prompts with `pcr init`."
+                    .into(),
+            ));
         }
-        None => Sources::configured(&config),
+        None => config.prompts.clone(),
     };
-    let (subjects, bench) = load(sources, &config, options)?;
+    let (subjects, bench) = load(None, &entries, &config, options)?;
     let slots = Slot::all(&subjects);
     let scheduler = Scheduler::new(&bench, &slots, events);
     let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), options.repeats.unwrap_or(1)))?;
-    Ok(conclude::run(&scheduler, &sweep))
+    Ok(bench.keep(conclude::run(&scheduler, &sweep)))
 }
 
 /// Two prompts through one suite, and a verdict.
@@ -59,97 +52,116 @@ pub fn gate(
 ) -> Result<RunResult> {
     let config = Config::find(options.config.as_deref())?;
     let (subjects, bench) =
-        load(vec![Sources::named(Some(old), new, cases, &config)], &config, options)?;
-    let (slots, repeats) = (Slot::all(&subjects), options.repeats.unwrap_or(DEFAULT_REPEATS));
-    let scheduler = Scheduler::new(&bench, &slots, events);
-    let gate = scheduler.carry_out(|| {
-        let (mut gate, mut seen) = (Gate::new(slots.len(), repeats), HashSet::new());
-        for (n, slot) in slots.iter().enumerate() {
-            let keys = [Side::Baseline, Side::Candidate].map(|side| slot.key(side, 0));
-            if keys.iter().any(|key| seen.contains(key)) {
-                gate.mark_twin(n);
-            }
-            seen.extend(keys);
-        }
-        gate
-    })?;
-    Ok(conclude::gate(&scheduler, &gate, repeats))
+        load(Some(old), &[entry(&config, options, Some(old), new, cases)], &config, options)?;
+    Ok(bench.keep(conclude::gate(
+        &subjects,
+        &bench,
+        options.repeats.unwrap_or(DEFAULT_REPEATS),
+        events,
+    )?))
 }
 
-impl Sources {
-    fn named(baseline: Option<&Path>, candidate: &Path, cases: &Path, config: &Config) -> Self {
-        let real = |path: &Path| path.canonicalize().ok();
-        let given = [baseline.and_then(real), real(candidate)];
-        let listed = |file: &Path| {
-            real(&config.folder.join(file)).is_some_and(|file| given.contains(&Some(file)))
-        };
-        let entry = config.prompts.iter().find(|entry| listed(&entry.file));
-        Self {
-            name: candidate.display().to_string(),
-            baseline: baseline.map(Path::to_owned),
-            candidate: candidate.into(),
-            cases: cases.into(),
-            template: entry.and_then(|entry| entry.template),
-        }
-    }
+/// The edit between two files.
+pub fn diff(old: &Path, new: &Path, options: &Options) -> Result<Rating> {
+    let config = Config::find(options.config.as_deref())?;
+    let entry = entry(&config, options, Some(old), new, Path::new(""));
+    Ok(rate(&prompt(Some(old), &entry, &config)?.text(), &prompt(None, &entry, &config)?.text()))
+}
 
-    fn configured(config: &Config) -> Vec<Self> {
-        let sources = config.prompts.iter().map(|entry| Self {
-            name: entry.name.clone(),
-            baseline: None,
-            candidate: config.folder.join(&entry.file),
-            cases: config.folder.join(&entry.cases),
-            template: entry.template,
-        });
-        sources.collect()
+/// Files named on the command line keep the settings that `pcr.toml` has for them.
+fn entry(
+    config: &Config,
+    options: &Options,
+    old: Option<&Path>,
+    new: &Path,
+    cases: &Path,
+) -> PromptTable {
+    let real = |path: &Path| path.canonicalize().ok();
+    let given = [old.and_then(real), real(new)];
+    let is_given = |entry: &&PromptTable| {
+        entry.file.as_deref().and_then(real).is_some_and(|file| given.contains(&Some(file)))
+    };
+    let listed = config
+        .prompts
+        .iter()
+        .filter(|entry| entry.command.is_none())
+        .find(is_given)
+        .cloned()
+        .unwrap_or_default();
+    PromptTable {
+        name: new.display().to_string(),
+        file: Some(new.into()),
+        cases: cases.into(),
+        key: options.key.clone().or(listed.key),
+        template: options.template.or(listed.template),
+        ..listed
     }
+}
+
+fn prompt(instead: Option<&Path>, entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
+    let source = match (&entry.command, instead.or(entry.file.as_deref())) {
+        (None, Some(file)) => Source::read(&Tree::Disk, file, entry.key.as_deref())?,
+        (line, _) => {
+            Source::print(line.as_deref().unwrap_or_default(), &config.root(), &config.root(), &[])?
+        }
+    };
+    Prompt::new(source, entry.template, &Tree::Disk, &config.root()).map(Rc::new)
 }
 
 fn load(
-    sources: Vec<Sources>,
+    old: Option<&Path>,
+    entries: &[PromptTable],
     config: &Config,
     options: &Options,
 ) -> Result<(Vec<Subject>, Bench)> {
     let mut suites =
-        sources.iter().map(|sources| cases::load(&sources.cases)).collect::<Result<Vec<_>>>()?;
+        entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
     cases::select(&mut suites.iter_mut().collect::<Vec<_>>(), options)?;
 
     let mut own: Vec<_> = options.record.iter().chain([&config.path]).cloned().collect();
     let mut loaded = Vec::new();
-    for (sources, cases) in sources.into_iter().zip(suites).filter(|(_, cases)| !cases.is_empty()) {
-        let render =
-            |path: &Path| render(path, options.template.or(sources.template), config, &cases);
-        let (baseline, candidate) =
-            (sources.baseline.as_deref().map(render).transpose()?, render(&sources.candidate)?);
-        let prompts = || baseline.iter().chain([&candidate]).map(|(prompt, _)| prompt);
-        cases::refuse_near_misses(&cases, |name| prompts().any(|prompt| prompt.uses(name)))?;
-        own.extend(prompts().flat_map(Prompt::files).chain([sources.cases]));
-        loaded.push((sources.name, cases, baseline, candidate));
+    for (entry, cases) in entries.iter().zip(suites).filter(|(_, cases)| !cases.is_empty()) {
+        let (baseline, candidate) = (
+            old.map(|old| prompt(Some(old), entry, config)).transpose()?,
+            prompt(None, entry, config)?,
+        );
+        own.extend(
+            baseline
+                .iter()
+                .chain([&candidate])
+                .flat_map(|prompt| prompt.files())
+                .chain([entry.cases.clone()]),
+        );
+        loaded.push((entry, cases, baseline, candidate));
     }
+    let replay = bench::replay(options)?;
+    let around = Surroundings { config, tree: &Tree::Disk, repo: None, own: &own };
+    let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), &around)?);
 
-    let replay = (!options.replay.is_empty()).then(|| Replay::open(&options.replay)).transpose()?;
-    let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), config, &own)?);
-    let version = |(prompt, requests)| Version { prompt, model: model.clone(), requests };
-    let subjects = loaded.into_iter().map(|(name, cases, baseline, candidate)| Subject {
-        name,
-        cases,
-        baseline: baseline.map(version),
-        candidate: version(candidate),
-    });
-    let subjects: Vec<_> = subjects.collect();
+    let mut subjects = Vec::new();
+    for (entry, cases, baseline, candidate) in loaded {
+        let side = |prompt| (prompt, model.clone());
+        let mut subject = Subject::new(
+            entry.name.clone(),
+            (cases, Vec::new()),
+            baseline.map(side),
+            side(candidate),
+            |_| false,
+        )?;
+        subject.about.rating = subject
+            .baseline
+            .as_ref()
+            .map(|old| rate(&old.prompt.text(), &subject.candidate.prompt.text()));
+        bench::add_project(
+            &mut subject,
+            entry.build.as_ref(),
+            options.build,
+            config,
+            options,
+            &own,
+        )?;
+        subjects.push(subject);
+    }
     let bench = Bench::open(config, options, replay, &subjects)?;
     Ok((subjects, bench))
-}
-
-/// Every request is made once here, so that a fault in the last case costs no call.
-fn render(
-    path: &Path,
-    template: Option<Template>,
-    config: &Config,
-    cases: &[Case],
-) -> Result<(Prompt, Vec<Digest>)> {
-    let prompt = Prompt::load(path, template, &config.root())?;
-    let requests =
-        cases.iter().map(|case| Ok(prompt.request(case)?.digest())).collect::<Result<_>>()?;
-    Ok((prompt, requests))
 }

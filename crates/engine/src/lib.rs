@@ -13,12 +13,14 @@ mod job;
 mod options;
 mod prompt;
 mod recording;
+mod responder;
+pub mod review;
 mod schedule;
 mod store;
 mod subject;
 
 pub use error::{Error, Result};
 pub use event::Event;
-pub use job::{gate, run};
+pub use job::{diff, gate, run};
 pub use options::Options;
 pub use prompt::Template;

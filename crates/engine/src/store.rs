@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use pcr_core::change::Evidence;
 use pcr_core::digest::Digest;
 use pcr_core::outcome::Outcome;
 use pcr_core::reply::Reply;
@@ -28,6 +29,8 @@ const MIGRATIONS: &[M] = &[M::up(
      );
      CREATE TABLE outcomes (program BLOB PRIMARY KEY, created INTEGER NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
      CREATE TABLE runs (id INTEGER PRIMARY KEY, created INTEGER NOT NULL, result TEXT NOT NULL);",
+), M::up(
+    "CREATE TABLE evidence (prompt TEXT NOT NULL, versions BLOB NOT NULL, evidence TEXT NOT NULL, PRIMARY KEY (prompt, versions));",
 )];
 
 /// Microseconds since 1970.
@@ -123,6 +126,19 @@ impl Store {
             params![program.0, now(), text(outcome)],
         )
         .map(drop)
+    }
+
+    /// What each gate of this prompt in a repository found, whether or not a change was open.
+    pub fn evidence(&self, prompt: &str) -> Result<Vec<Evidence>> {
+        let query = self.connection.prepare("SELECT evidence FROM evidence WHERE prompt = ?");
+        query
+            .and_then(|mut query| query.query_map([prompt], json)?.collect())
+            .map_err(|error| unusable(&self.folder, &error))
+    }
+
+    pub fn put_evidence(&self, evidence: &Evidence) -> Result<()> {
+        let values = params![evidence.prompt, evidence.versions.digest().0, text(evidence)];
+        self.execute("INSERT OR REPLACE INTO evidence VALUES (?, ?, ?)", values).map(drop)
     }
 
     pub fn put_run(&self, result: &RunResult) -> Result<()> {

@@ -1,83 +1,126 @@
 //! What is put to the test: a suite, and the prompt and model of each side.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::rc::Rc;
 
+use pcr_check::project::Project;
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
+use pcr_core::edit::Rating;
 use pcr_core::plan::Side;
-use pcr_model::{Model, ModelSpec, Provider};
 
-use crate::config::Config;
 use crate::prompt::Prompt;
-use crate::recording::{Label, Replay};
+use crate::responder::Responder;
 use crate::store::ReplyKey;
-use crate::{Error, Result, depends};
+use crate::{Result, cases};
 
 pub struct Subject {
     pub name: String,
+    /// The suite, and then the earlier version of each edited case.
     pub cases: Vec<Case>,
+    /// For each earlier version, the case that it became.
+    pub edited: HashMap<usize, usize>,
     pub baseline: Option<Version>,
     pub candidate: Version,
+    /// Builds the patches of the cases that have a target.
+    pub project: Option<Project>,
+    pub about: About,
 }
 
+/// What a report says of a subject beside its trials.
+#[derive(Default)]
+pub struct About {
+    pub rating: Option<Rating>,
+    pub left_out: Vec<String>,
+    pub notes: Vec<String>,
+    /// The reason for each case whose regression is intended.
+    pub accepted: HashMap<String, String>,
+}
+
+/// One side of a subject.
+pub struct Version {
+    pub prompt: Rc<Prompt>,
+    pub model: Rc<Responder>,
+    /// For each case. None where the prompt cannot be filled from any version of it.
+    pub requests: Vec<Option<Asked>>,
+}
+
+/// The messages are made again when a call needs them, so that memory stays small.
+#[derive(Clone, Copy)]
+pub struct Asked {
+    /// The case whose fields fill the prompt.
+    pub input: usize,
+    pub digest: Digest,
+}
+
+/// The prompt and model of one side.
+pub type Pairing = (Rc<Prompt>, Rc<Responder>);
+
 impl Subject {
+    /// Every request is made once here, so that a fault in the last case costs no call.
+    ///
+    /// `earlier` are the earlier versions of edited cases. The baseline need not be able to ask
+    /// the cases for which `is_new` holds.
+    pub fn new(
+        name: String,
+        (mut cases, earlier): (Vec<Case>, Vec<Case>),
+        baseline: Option<Pairing>,
+        candidate: Pairing,
+        is_new: impl Fn(&Case) -> bool,
+    ) -> Result<Self> {
+        let positions: HashMap<_, _> =
+            cases.iter().enumerate().map(|(n, case)| (case.id.as_str(), n)).collect();
+        let earlier: Vec<_> = earlier
+            .into_iter()
+            .filter_map(|case| Some((*positions.get(case.id.as_str())?, case)))
+            .collect();
+        let (suite, mut edited, mut twins) = (cases.len(), HashMap::new(), HashMap::new());
+        for (position, case) in earlier {
+            edited.insert(cases.len(), position);
+            twins.extend([(cases.len(), position), (position, cases.len())]);
+            cases.push(case);
+        }
+        // A placeholder may have been renamed together with the cases' field.
+        let version = |(prompt, model): Pairing, may_fail: &dyn Fn(usize) -> bool| {
+            let ask = |input: usize| {
+                prompt
+                    .request(&cases[input])
+                    .map(|request| Asked { input, digest: request.digest() })
+            };
+            let request = |n: usize| match ask(n) {
+                Err(_) if may_fail(n) => Ok(twins.get(&n).and_then(|&twin| ask(twin).ok())),
+                asked => asked.map(Some),
+            };
+            Ok(Version {
+                requests: (0..cases.len()).map(request).collect::<Result<_>>()?,
+                prompt,
+                model,
+            })
+        };
+        let baseline = baseline
+            .map(|side| version(side, &|n| twins.contains_key(&n) || is_new(&cases[n])))
+            .transpose()?;
+        let candidate: Version = version(candidate, &|n| n >= suite)?;
+        let is_variable =
+            |name: &str| baseline.iter().chain([&candidate]).any(|side| side.prompt.uses(name));
+        cases::refuse_near_misses(&cases[..suite], is_variable)?;
+        cases.iter_mut().for_each(|case| candidate.model.mask_assertions(case));
+        Ok(Self {
+            name,
+            cases,
+            edited,
+            baseline,
+            candidate,
+            project: None,
+            about: About::default(),
+        })
+    }
+
     pub fn side(&self, side: Side) -> &Version {
         match (side, &self.baseline) {
             (Side::Baseline, Some(baseline)) => baseline,
             _ => &self.candidate,
         }
-    }
-}
-
-/// One side of a subject.
-pub struct Version {
-    pub prompt: Prompt,
-    pub model: Rc<Responder>,
-    /// The digest of each case's messages. The messages are made again when a call needs them.
-    pub requests: Vec<Digest>,
-}
-
-impl Version {
-    pub fn key(&self, case: usize, sample: u32) -> ReplyKey {
-        ReplyKey { request: Digest::of([self.model.identity, self.requests[case]]), sample }
-    }
-}
-
-/// A model, with all that makes its replies its own.
-pub struct Responder {
-    pub label: Label,
-    pub identity: Digest,
-    /// Absent in a replay, which needs no key and no server.
-    pub live: Option<Model>,
-}
-
-impl Responder {
-    pub fn new(
-        spec: Option<ModelSpec>,
-        replay: Option<&Replay>,
-        config: &Config,
-        own: &[PathBuf],
-    ) -> Result<Self> {
-        let label =
-            |spec: &ModelSpec| Label { model: spec.name.clone(), settings: spec.settings.clone() };
-        if let Some(replay) = replay {
-            let label = replay.label(spec.as_ref().map(label))?;
-            return Ok(Self { identity: label.digest(), label, live: None });
-        }
-        let spec = spec.ok_or(Error::Input(
-            "no model is named. Pass `--model openai:NAME` or `--model command:PROGRAM`, \
-             or set `name` under `[model]` in pcr.toml."
-                .into(),
-        ))?;
-        let files = match spec.provider().map_err(Error::Input)? {
-            Provider::Command(line) => Some(depends::digest(line, &spec.folder, config, own)?),
-            Provider::OpenAi(_) => None,
-        };
-        let (label, model) = (label(&spec), Model::new(spec).map_err(Error::Input)?);
-        let identity =
-            Digest::of([label.digest(), Digest::of([model.endpoint()])].into_iter().chain(files));
-        Ok(Self { label, identity, live: Some(model) })
     }
 }
 
@@ -100,7 +143,27 @@ impl<'a> Slot<'a> {
         &self.subject.cases[self.index]
     }
 
+    pub fn has_baseline(&self) -> bool {
+        self.subject
+            .baseline
+            .as_ref()
+            .is_some_and(|baseline| baseline.requests[self.index].is_some())
+    }
+
+    /// The case that this one became, if it is an earlier version.
+    pub fn successor(&self) -> Option<Self> {
+        self.subject.edited.get(&self.index).map(|&index| Self { index, ..*self })
+    }
+
+    pub fn asked(&self, side: Side) -> Asked {
+        self.subject.side(side).requests[self.index]
+            .expect("no plan draws from a side that cannot ask the case")
+    }
+
     pub fn key(&self, side: Side, sample: u32) -> ReplyKey {
-        self.subject.side(side).key(self.index, sample)
+        ReplyKey {
+            request: Digest::of([self.subject.side(side).model.identity, self.asked(side).digest]),
+            sample,
+        }
     }
 }

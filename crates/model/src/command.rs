@@ -8,11 +8,13 @@ use pcr_core::request::{Message, Request, Settings};
 use pcr_process::{Command, Ending, supervise};
 use serde::Serialize;
 
-use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec};
+use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec, Secrets};
 
 pub struct Program {
     line: String,
     folder: PathBuf,
+    project: PathBuf,
+    withheld: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -24,7 +26,13 @@ struct Input<'a> {
 
 impl Program {
     pub fn new(line: &str, spec: &ModelSpec) -> Self {
-        Self { line: line.to_owned(), folder: spec.folder.clone() }
+        let withheld = if spec.keyless { Secrets::variables() } else { Vec::new() };
+        Self {
+            line: line.to_owned(),
+            folder: spec.folder.clone(),
+            project: spec.project.clone(),
+            withheld,
+        }
     }
 
     pub async fn complete(
@@ -41,7 +49,9 @@ impl Program {
             .arg("-c")
             .arg(&self.line)
             .current_dir(&self.folder)
-            .env("PCR_SAMPLE", sample.to_string());
+            .env("PCR_SAMPLE", sample.to_string())
+            .env("PCR_PROJECT", &self.project);
+        self.withheld.iter().for_each(|variable| _ = command.env_remove(variable));
         let finished =
             supervise(&mut command, input.as_bytes(), MAX_REPLY_BYTES, |_| pending::<()>())
                 .await

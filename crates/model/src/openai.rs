@@ -23,6 +23,7 @@ const SPENT_QUOTA: [&str; 4] = [
 pub struct OpenAi {
     name: String,
     endpoint: Endpoint,
+    /// What to check when the key is refused.
     key_variable: String,
 }
 
@@ -51,9 +52,10 @@ impl OpenAi {
         url.set_path(&(path + ROUTE));
 
         let key_variable = spec.api_key_env.clone().unwrap_or_else(|| "OPENAI_API_KEY".into());
-        let key = variable(&key_variable);
+        let key = variable(&key_variable).filter(|_| !spec.keyless);
         match &key {
             Some(key) => secrets.add_key(key),
+            None if spec.keyless => {}
             None if spec.api_key_env.is_some() || url.as_str().starts_with(OPENAI_URL) => {
                 return Err(format!(
                     "{key_variable} is not set. Export the key, or name a server that needs none with `--base-url`."
@@ -74,6 +76,10 @@ impl OpenAi {
             value.set_sensitive(true);
             headers.insert(header, value);
         }
+        let key_variable = match spec.keyless {
+            true => "that the base branch names this endpoint: in CI no other gets a key".into(),
+            false => key_variable,
+        };
         Ok(Self { name: name.to_owned(), endpoint: Endpoint::new(url, headers), key_variable })
     }
 

@@ -14,17 +14,25 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// The variables whose names say that they hold a secret.
+    pub fn variables() -> Vec<String> {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names
+            .filter(|name| {
+                ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| name.ends_with(end))
+            })
+            .collect()
+    }
+
     /// A `command:` model holds keys that pcr was never told about.
     pub fn from_env() -> Self {
         let mut secrets = Self::default();
-        for (name, value) in std::env::vars_os() {
-            let (Some(name), Some(value)) = (name.to_str(), value.to_str()) else { continue };
-            let secret =
-                ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| name.ends_with(end));
+        for name in Self::variables() {
+            let value = std::env::var(&name).unwrap_or_default();
             if name.ends_with("API_KEY") {
                 secrets.add_key(value.trim());
-            } else if secret && value.len() >= 8 {
-                secrets.all.push(value.to_owned());
+            } else if value.len() >= 8 {
+                secrets.all.push(value);
             }
         }
         secrets

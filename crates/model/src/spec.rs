@@ -18,6 +18,10 @@ pub struct ModelSpec {
     pub retries: usize,
     /// Where a `command:` model runs.
     pub folder: PathBuf,
+    /// The project's real folder, where `folder` is a scratch copy.
+    pub project: PathBuf,
+    /// No key may go to this endpoint or program.
+    pub keyless: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

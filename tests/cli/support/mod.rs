@@ -1,5 +1,6 @@
 //! A scratch project to run pcr in.
 
+pub mod repo;
 pub mod server;
 
 use std::fs;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub use repo::Repo;
 pub use server::{Answer, Server};
 
 pub const RUN: &str = "run new.txt cases.json";

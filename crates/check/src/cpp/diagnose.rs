@@ -23,6 +23,10 @@ const MACHINE_FAULTS: [&str; 5] = [
 
 const TOO_BUSY: &str = "the machine is too busy to run the check; lower `--jobs`";
 
+pub fn machine_fault(output: &str) -> Option<&'static str> {
+    MACHINE_FAULTS.into_iter().find(|fault| output.contains(fault))
+}
+
 pub fn build(compiled: &Finished<Overrun>) -> Result<Outcome, Unmeasured> {
     let stderr = &compiled.stderr;
     match compiled.ending {
@@ -33,7 +37,7 @@ pub fn build(compiled: &Finished<Overrun>) -> Result<Outcome, Unmeasured> {
         Ending::Stopped(_) => return Err(Unmeasured::once(TOO_BUSY)),
         Ending::Exited(_) | Ending::Flooded => {}
     }
-    if let Some(fault) = MACHINE_FAULTS.iter().find(|fault| stderr.contains(*fault)) {
+    if let Some(fault) = machine_fault(stderr) {
         return Err(Unmeasured::once(format!("the compiler could not work: {fault}")));
     }
     let lines: Vec<_> =

@@ -221,3 +221,64 @@ fn json_strings(answer: &str) -> Vec<(String, String)> {
     }
     strings
 }
+
+#[cfg(test)]
+mod tests {
+    use pcr_core::case::Field;
+
+    use super::*;
+
+    #[test]
+    fn any_reply_is_read_without_a_panic() {
+        let source = "#include <map>\nint f(int a) { return a; }";
+        let fields = [("source".into(), Field::Text(source.into()))].into();
+        let case = Case { fields, test_calls: vec!["f(1)".into()], ..Case::default() };
+        let pieces = [
+            source,
+            "int ",
+            "f",
+            "(",
+            ")",
+            "{",
+            "}",
+            ";",
+            "\n",
+            "```",
+            "cpp",
+            "/*",
+            "//",
+            "\"",
+            "'",
+            "\\",
+            "é",
+            "#",
+            "R\"(",
+            "operator",
+            "::",
+            "<",
+            ">",
+            "struct ",
+            "namespace ",
+            "-",
+            "+",
+            "@@",
+            "Fixed: ",
+            "`",
+            "main",
+            "using ",
+            "~",
+            ",",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let reply: String =
+                (0..rng.usize(..20)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            if let Some(fix) = fix(&case, &reply) {
+                assert!(
+                    crate::cpp::Program::all(&case, &fix)[0].text.starts_with("#include <map>")
+                );
+                assert!(!crate::cpp::merge(source, &fix).is_empty());
+            }
+        }
+    }
+}

@@ -336,7 +336,7 @@ mod tests {
             ("ll", "using ll = long long;"),
             ("ll", "typedef long long ll;"),
             ("util", "namespace util { int f(); }"),
-            ("operator", "bool operator==(P a, P b) { return true; }"),
+            ("operator==", "bool operator==(P a, P b) { return true; }"),
             ("MAX", "#define MAX(a, b) \\\n  (a > b ? a : b)"),
         ] {
             let found: Vec<_> = items(text).iter().map(|item| (item.name, item.text)).collect();

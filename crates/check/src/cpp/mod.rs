@@ -5,10 +5,13 @@ mod diagnose;
 mod extract;
 mod items;
 mod lexer;
+mod merge;
 mod program;
 mod snippet;
 mod toolchain;
 
+pub(crate) use diagnose::machine_fault;
 pub use extract::fix;
+pub(crate) use merge::merge;
 pub use program::{Program, has_main};
 pub use toolchain::{Compiler, Toolchain};

@@ -1,15 +1,15 @@
 //! Finds the system's compiler, proves that it works confined, and builds programs with it.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use pcr_core::digest::Digest;
 use pcr_core::outcome::{Outcome, Unmeasured};
 use tempfile::TempDir;
 
 use super::{Program, diagnose};
-use crate::sandbox::{Policy, Role, Sandbox};
+use crate::sandbox::{Policy, Role, Sandbox, scratch, trouble};
 
 const COMPILERS: [&str; 3] = ["g++", "c++", "clang++"];
 
@@ -69,7 +69,7 @@ impl Compiler {
     pub async fn start(&self) -> Result<Toolchain, String> {
         let home = scratch().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         let toolchain = Toolchain {
-            sandbox: Sandbox::new(&self.policy, &[&self.path, home.path()])?,
+            sandbox: Sandbox::new(&self.policy, &[&self.path, home.path()], Role::Compiler)?,
             compiler: self.path.clone(),
             secret: format!("{:032x}", fastrand::u128(..)),
             home,
@@ -118,8 +118,11 @@ impl Toolchain {
         {
             return Ok(failed);
         }
-        let ran =
-            self.sandbox.run(Role::Program, &binary, &[], folder.path()).await.map_err(trouble)?;
+        let ran = self
+            .sandbox
+            .run(Role::Program, &binary, folder.path(), |_| {})
+            .await
+            .map_err(trouble)?;
         let proof = self.proof(&binary.with_extension("proof"));
         diagnose::run(&ran, proof, &program.claims, self.sandbox.limits(Role::Program))
     }
@@ -131,15 +134,12 @@ impl Toolchain {
         folder: &Path,
     ) -> Result<Outcome, Unmeasured> {
         fs::write(folder.join("program.cpp"), text).map_err(trouble)?;
-        let arguments: Vec<_> = FLAGS
-            .into_iter()
-            .chain(["program.cpp"])
-            .map(OsStr::new)
-            .chain(arguments.iter().copied())
-            .collect();
+        let launch = |command: &mut pcr_process::Command| {
+            _ = command.args(FLAGS).arg("program.cpp").args(arguments)
+        };
         let mut compiled = self
             .sandbox
-            .run(Role::Compiler, &self.compiler, &arguments, folder)
+            .run(Role::Compiler, &self.compiler, folder, launch)
             .await
             .map_err(trouble)?;
         compiled.stderr = compiled.stderr.replace(&format!("{}/", folder.display()), "");
@@ -152,15 +152,4 @@ impl Toolchain {
         fs::symlink_metadata(path).ok().filter(|file| file.is_file() && file.len() < 100)?;
         fs::read_to_string(path).ok()?.strip_prefix(&self.secret)?.trim().parse().ok()
     }
-}
-
-fn scratch() -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix("pcr-").tempdir()
-}
-
-fn trouble(error: io::Error) -> Unmeasured {
-    Unmeasured::once(format!(
-        "cannot build or start a program in {}: {error}",
-        std::env::temp_dir().display()
-    ))
 }

@@ -5,8 +5,8 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
 };
 use pcr_process::Command;
 use rustix::process::{Signal, set_parent_process_death_signal};
@@ -22,19 +22,23 @@ const RIGHTS: ABI = ABI::V6;
 
 pub struct Jail {
     readable: Vec<PathBuf>,
-    compiler_filter: BpfProgram,
-    program_filter: BpfProgram,
+    /// For each role.
+    filters: Vec<Vec<BpfProgram>>,
 }
 
 impl Jail {
     pub fn new(readable: Vec<PathBuf>) -> Result<Self, String> {
-        let filter =
-            |role| syscalls::filter(role).map_err(|error| format!("no seccomp filter ({error})"));
-        let jail = Self {
-            readable,
-            compiler_filter: filter(Role::Compiler)?,
-            program_filter: filter(Role::Program)?,
-        };
+        let scopes_signals = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .scope(Scope::Signal)
+            .is_ok();
+        let filters = [Role::Compiler, Role::Program, Role::Build]
+            .map(|role| syscalls::filters(role, scopes_signals));
+        let filters = filters
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .map_err(|error| format!("no seccomp filter ({error})"))?;
+        let jail = Self { readable, filters };
         jail.ruleset(&std::env::temp_dir()).map_err(|error| error.to_string())?;
         Ok(jail)
     }
@@ -61,10 +65,7 @@ impl Jail {
     #[allow(unsafe_code)]
     pub fn command(&self, role: Role, program: &Path, folder: &Path) -> io::Result<Command> {
         let ruleset = self.ruleset(folder)?;
-        let mut filter = match role {
-            Role::Compiler => self.compiler_filter.clone(),
-            Role::Program => self.program_filter.clone(),
-        };
+        let mut filters = self.filters[role as usize].clone();
         let enter = move || {
             let none = CapabilitySet::empty();
             set_capabilities(
@@ -78,8 +79,8 @@ impl Jail {
                 libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0
                     || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) != 0
             };
-            syscalls::fill_in_pid(&mut filter, std::process::id());
-            if failed || seccompiler::apply_filter(&filter).is_err() {
+            filters.iter_mut().for_each(|filter| syscalls::fill_in_pid(filter, std::process::id()));
+            if failed || filters.iter().any(|filter| seccompiler::apply_filter(filter).is_err()) {
                 return Err(io::Error::last_os_error());
             }
             Ok(())

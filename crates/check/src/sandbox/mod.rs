@@ -15,11 +15,11 @@ mod seatbelt;
 #[cfg(not(target_os = "linux"))]
 use seatbelt as platform;
 
-use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pcr_core::outcome::Unmeasured;
 use pcr_process::{Command, Finished, supervise};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -63,9 +63,11 @@ pub(crate) enum Role {
     Compiler,
     /// Generated code. It may start threads, but no process.
     Program,
+    /// The project's own command, which builds and runs generated code.
+    Build,
 }
 
-pub(crate) struct Sandbox {
+pub struct Sandbox {
     jail: Option<platform::Jail>,
     limits: Limits,
 }
@@ -78,8 +80,9 @@ impl Policy {
 
 impl Sandbox {
     /// `tools` are opened for reading, with the installations that they belong to.
-    pub fn new(policy: &Policy, tools: &[&Path]) -> Result<Self, String> {
-        let jail = policy.confined.then(|| platform::Jail::new(paths::readable(policy, tools)));
+    pub(crate) fn new(policy: &Policy, tools: &[&Path], role: Role) -> Result<Self, String> {
+        let jail =
+            policy.confined.then(|| platform::Jail::new(paths::readable(policy, tools, role)));
         let jail = jail.transpose().map_err(|cause| {
             format!(
                 "generated code cannot be confined here: {cause}. \
@@ -89,27 +92,27 @@ impl Sandbox {
         Ok(Self { jail, limits: policy.limits })
     }
 
-    pub fn limits(&self, role: Role) -> Limits {
+    pub(crate) fn limits(&self, role: Role) -> Limits {
         match role {
             Role::Compiler => Limits::COMPILER,
-            Role::Program => self.limits,
+            Role::Program | Role::Build => self.limits,
         }
     }
 
     /// Runs `program` in `folder`, the one place where it may write.
-    pub async fn run(
+    pub(crate) async fn run(
         &self,
         role: Role,
         program: &Path,
-        arguments: &[&OsStr],
         folder: &Path,
+        launch: impl FnOnce(&mut Command),
     ) -> io::Result<Finished<Overrun>> {
         let limits = self.limits(role);
         let mut command = match &self.jail {
             Some(jail) => jail.command(role, program, folder)?,
             None => Command::new(program),
         };
-        command.args(arguments).current_dir(folder).env_clear();
+        command.current_dir(folder).env_clear();
         command
             .envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
@@ -117,15 +120,28 @@ impl Sandbox {
             .env("TMPDIR", folder)
             .env("LC_ALL", "C")
             .env("CCACHE_DISABLE", "1");
+        launch(&mut command);
         limit(&mut command, limits);
         supervise(&mut command, b"", limits.output_bytes, |pid| watchdog::watch(pid, role, limits))
             .await
     }
 }
 
+pub(crate) fn scratch() -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("pcr-").tempdir()
+}
+
+pub(crate) fn trouble(error: io::Error) -> Unmeasured {
+    Unmeasured::once(format!(
+        "cannot build or start a program in {}: {error}",
+        std::env::temp_dir().display()
+    ))
+}
+
 #[allow(unsafe_code)]
 fn limit(command: &mut Command, limits: Limits) {
     let seconds = limits.time.as_secs() + 2;
+    let tasks = watchdog::tasks_on_this_machine().map_or(u64::MAX, |now| now + 4096);
     let caps = [
         // A backstop for when pcr is killed. The watchdog normally acts first.
         (Resource::Cpu, seconds, seconds + 1),
@@ -134,6 +150,8 @@ fn limit(command: &mut Command, limits: Limits) {
         (Resource::Fsize, MAX_FILE_BYTES, MAX_FILE_BYTES),
         (Resource::Nofile, MAX_OPEN_FILES, MAX_OPEN_FILES),
         (Resource::Core, 0, 0),
+        // It counts all the user's tasks, and does not hold for root.
+        (Resource::Nproc, tasks, tasks),
     ];
     let apply = move || {
         for (resource, soft, hard) in caps {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Policy;
+use super::{Policy, Role};
 
 /// Only parts of these are opened, as containers keep projects in places like `/usr/src/app`.
 const PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
@@ -30,17 +30,22 @@ const SYSTEM: &[&str] = &[
     "/private/var/select",
 ];
 
+/// What build tools read beside that.
+const FOR_BUILDS: &[&str] =
+    &["/usr/share", "/usr/local/share", "/etc/os-release", "/proc/cpuinfo", "/proc/meminfo"];
+
 /// A folder with one of these is a compiler's installation, not just a folder with a `bin`.
 const TOOLCHAIN_MARKS: [&str; 5] =
     ["lib/gcc", "lib64/gcc", "libexec/gcc", "lib/clang", "lib64/clang"];
 
-pub fn readable(policy: &Policy, tools: &[&Path]) -> Vec<PathBuf> {
+pub fn readable(policy: &Policy, tools: &[&Path], role: Role) -> Vec<PathBuf> {
     let tools: Vec<_> = tools.iter().filter_map(|tool| tool.canonicalize().ok()).collect();
     let installations = tools.iter().filter_map(|tool| tool.parent()?.parent());
     let installations =
         installations.filter(|root| TOOLCHAIN_MARKS.iter().any(|mark| root.join(mark).exists()));
 
-    let mut wanted: Vec<_> = SYSTEM.iter().map(PathBuf::from).collect();
+    let by_role = if role == Role::Build { FOR_BUILDS } else { &[] };
+    let mut wanted: Vec<_> = SYSTEM.iter().chain(by_role).map(PathBuf::from).collect();
     for prefix in PREFIXES.iter().map(Path::new).chain(installations) {
         // A folder named for the target holds a cross or conda compiler's system root.
         let is_part = |name: &str| PARTS.contains(&name) || name.contains("-linux");
@@ -97,7 +102,11 @@ mod tests {
         let private = vec![home.clone(), home.join("gcc/lib/app")];
         let policy =
             Policy { confined: true, private, readable: Vec::new(), limits: Limits::PROGRAM };
-        let paths = readable(&policy, &[&home.join("gcc/bin/g++"), &home.join("notes/bin/g++")]);
+        let paths = readable(
+            &policy,
+            &[&home.join("gcc/bin/g++"), &home.join("notes/bin/g++")],
+            Role::Compiler,
+        );
         let at_home: Vec<_> =
             paths.iter().filter_map(|path| path.strip_prefix(&home).ok()?.to_str()).collect();
         assert_eq!(at_home, ["gcc/bin", "gcc/bin/g++", "gcc/lib/gcc", "notes/bin/g++"]);

@@ -56,9 +56,24 @@ const COMPILERS: &[c_long] =
 #[cfg(not(target_arch = "x86_64"))]
 const COMPILERS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_fallocate];
 
+#[rustfmt::skip]
+const BUILDS: &[c_long] = &[
+    SYS_utimensat, SYS_flock, SYS_mknodat, SYS_getpriority, SYS_getsid, SYS_getresuid, SYS_getresgid, SYS_prctl,
+    SYS_sched_getparam, SYS_sched_getscheduler, SYS_pidfd_open, SYS_timerfd_create, SYS_timerfd_settime,
+    SYS_timer_create, SYS_timer_settime, SYS_timer_delete,
+    // `make` sets its ids to themselves. Without capabilities it can set no others.
+    SYS_setresuid, SYS_setresgid,
+    // On the socket pairs that CMake uses as pipes.
+    SYS_sendmsg, SYS_recvmsg, SYS_sendto, SYS_recvfrom, SYS_shutdown, SYS_getsockopt, SYS_setsockopt, SYS_getsockname,
+];
+
+/// Build tools give up if these fail, and a child that made them would outlive the build.
+const PRETENDED: [c_long; 2] = [SYS_setpgid, SYS_setsid];
+
 const F_SETOWN_EX: c_int = 15;
 
-pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
+/// `scopes_signals` says that Landlock keeps signals among the confined processes.
+pub fn filters(role: Role, scopes_signals: bool) -> Result<Vec<BpfProgram>, BackendError> {
     let test = |argument, op, value: u64| {
         SeccompCondition::new(argument, SeccompCmpArgLen::Dword, op, value)
     };
@@ -76,7 +91,7 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         ])
     };
     let clone = match role {
-        Role::Compiler => bits(0, CLONE_NEWUSER, 0)?,
+        Role::Compiler | Role::Build => bits(0, CLONE_NEWUSER, 0)?,
         // Counting processes takes root or a cgroup, so a program gets none.
         Role::Program => bits(0, CLONE_THREAD, CLONE_THREAD)?,
     };
@@ -97,14 +112,34 @@ pub fn filter(role: Role) -> Result<BpfProgram, BackendError> {
         (SYS_fcntl, vec![SeccompRule::new(commands.into_iter().collect::<Result<_, _>>()?)?]),
         (SYS_ioctl, requests.into_iter().collect::<Result<_, _>>()?),
     ]);
-    let by_role = if role == Role::Compiler { COMPILERS } else { &[] };
-    rules.extend(
-        [ALWAYS, ON_THIS_ARCHITECTURE, by_role].concat().into_iter().map(|call| (call, Vec::new())),
-    );
-
-    let denied = SeccompAction::Errno(ENOSYS as u32);
-    SeccompFilter::new(rules, denied, SeccompAction::Allow, std::env::consts::ARCH.try_into()?)?
-        .try_into()
+    let always =
+        |calls: &[c_long]| calls.iter().map(|&call| (call, Vec::new())).collect::<BTreeMap<_, _>>();
+    let build = |rules, otherwise, action| -> Result<BpfProgram, BackendError> {
+        SeccompFilter::new(rules, otherwise, action, std::env::consts::ARCH.try_into()?)?.try_into()
+    };
+    let mut filters = Vec::new();
+    rules.extend(always(
+        &[ALWAYS, ON_THIS_ARCHITECTURE, if role == Role::Program { &[] } else { COMPILERS }]
+            .concat(),
+    ));
+    if role == Role::Build {
+        rules.extend(always(
+            &[
+                BUILDS,
+                &PRETENDED,
+                if scopes_signals { &[SYS_kill, SYS_tkill, SYS_tgkill] } else { &[] },
+            ]
+            .concat(),
+        ));
+        // A datagram socket could send to any named one.
+        rules.insert(
+            SYS_socketpair,
+            vec![bits(1, 0xf, SOCK_STREAM)?, bits(1, 0xf, SOCK_SEQPACKET)?],
+        );
+        filters.push(build(always(&PRETENDED), SeccompAction::Allow, SeccompAction::Errno(0))?);
+    }
+    filters.push(build(rules, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow)?);
+    Ok(filters)
 }
 
 pub fn fill_in_pid(filter: &mut BpfProgram, pid: u32) {

@@ -29,6 +29,11 @@ pub async fn watch(pid: Pid, role: Role, limits: Limits) -> Overrun {
         tokio::time::sleep(limits.time * PATIENCE).await;
         return Overrun::Starved;
     }
+    if role == Role::Build {
+        return tokio::time::timeout(limits.time, watch_group(pid, limits))
+            .await
+            .unwrap_or(Overrun::Time);
+    }
     let (started, mut asleep) = (Instant::now(), Duration::ZERO);
     loop {
         tokio::time::sleep(TICK).await;
@@ -53,6 +58,36 @@ pub async fn watch(pid: Pid, role: Role, limits: Limits) -> Overrun {
             return overrun;
         }
     }
+}
+
+/// A build is many processes, which all stay in its leader's group.
+async fn watch_group(leader: Pid, limits: Limits) -> Overrun {
+    loop {
+        tokio::time::sleep(2 * TICK).await;
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let pids =
+            processes.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+        let members: Vec<_> =
+            pids.filter(|&pid| is_in_group(pid, leader)).take(MAX_THREADS as usize + 1).collect();
+        if members.len() as u64 > MAX_THREADS {
+            return Overrun::Threads;
+        }
+        if members.into_iter().filter_map(Usage::of).map(|usage| usage.memory_bytes).sum::<u64>()
+            > 2 * limits.memory_bytes
+        {
+            return Overrun::Memory;
+        }
+    }
+}
+
+fn is_in_group(pid: Pid, leader: Pid) -> bool {
+    let stat =
+        fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())).unwrap_or_default();
+    stat_field(&stat, 5).and_then(|group| group.parse().ok()) == Some(leader.as_raw_nonzero())
+}
+
+pub fn tasks_on_this_machine() -> Option<u64> {
+    fs::read_to_string("/proc/loadavg").ok()?.split(['/', ' ']).nth(4)?.parse().ok()
 }
 
 struct Usage {

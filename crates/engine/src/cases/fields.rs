@@ -108,12 +108,6 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
             }
         }
     }
-    if !case.runs_code() && case.assertions.is_empty() {
-        let misspelt = case.fields.keys().find_map(|name| misspelling(name));
-        return Err(misspelt.unwrap_or(
-            "it has no check, so it could never fail. Add `test_call`, `test` or `assert`.".into(),
-        ));
-    }
     let language = case.text("language").unwrap_or_default().trim().to_lowercase();
     if case.runs_code() && !["", "cpp", "c++", "cxx", "cc"].contains(&language.as_str()) {
         return Err(format!(
@@ -127,6 +121,17 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
         );
     }
     Ok(())
+}
+
+pub fn refuse_unchecked(case: &Case) -> Result<()> {
+    if case.has_own_check() || case.target.is_some() {
+        return Ok(());
+    }
+    let misspelt = case.fields.keys().find_map(|name| misspelling(name));
+    let problem = misspelt.unwrap_or(
+        "it has no check, so it could never fail. Add `test_call`, `test` or `assert`.".into(),
+    );
+    Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)))
 }
 
 fn misspelling(name: &str) -> Option<String> {

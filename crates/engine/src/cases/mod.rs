@@ -5,20 +5,27 @@ mod fields;
 mod json;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use globset::Glob;
 use pcr_core::case::Case;
+use pcr_core::placeholder;
 use pcr_core::text::suggestion;
 
 pub use fields::refuse_near_misses;
 
+use crate::config::PromptTable;
+use crate::git::Tree;
 use crate::{Error, Options, Result, files};
 
 /// Formats that would otherwise get a puzzling message about JSON syntax.
 const OTHER_FORMATS: [&str; 6] = ["csv", "tsv", "xlsx", "yaml", "yml", "toml"];
 
-pub fn load(path: &Path) -> Result<Vec<Case>> {
+pub fn load(tree: &Tree, entry: &PromptTable) -> Result<Vec<Case>> {
+    parse(entry, &tree.read(&entry.cases, files::MAX_CASES_MIB)?)
+}
+
+pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
+    let path = &entry.cases;
     if OTHER_FORMATS
         .iter()
         .any(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format)))
@@ -28,11 +35,11 @@ pub fn load(path: &Path) -> Result<Vec<Case>> {
             "cases are read from JSON and JSON Lines. Convert the file.",
         ));
     }
-    parse(path, &files::read(path, files::MAX_CASES_MIB)?)
-}
-
-pub fn parse(path: &Path, text: &str) -> Result<Vec<Case>> {
-    let cases = json::cases(path, text)?;
+    let mut cases = json::cases(path, text)?;
+    for case in &mut cases {
+        case.target = entry.build.as_ref().and_then(|build| target(&build.file, case));
+        fields::refuse_unchecked(case)?;
+    }
     if cases.is_empty() {
         let example = r#"[{"id": "greets", "input": "Hi", "assert": [{"type": "contains", "value": "Hello"}]}]"#;
         return Err(Error::at(
@@ -49,6 +56,15 @@ pub fn parse(path: &Path, text: &str) -> Result<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+/// A case that lacks a field of the pattern has no patch to build.
+pub fn target(pattern: &str, case: &Case) -> Option<String> {
+    let mut path = pattern.to_owned();
+    for placeholder in placeholder::find(pattern).into_iter().rev() {
+        path.replace_range(placeholder.span, case.text(&placeholder.name)?);
+    }
+    Some(path)
 }
 
 /// Keeps the cases that `--case` and `--tag` select. Each filter must match something.

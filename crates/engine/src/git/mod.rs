@@ -1,68 +1,116 @@
 //! Git, through the `git` command, which knows the user's settings and worktrees exactly.
 
-use std::collections::BTreeMap;
+mod branches;
+mod checkout;
+mod objects;
+mod tree;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
-use crate::{Error, Result};
+pub use branches::{Base, Branches};
+pub use checkout::Checkout;
+pub use tree::Tree;
+
+use crate::{Error, Result, files};
 
 pub struct Repo {
     pub root: PathBuf,
+    objects: Mutex<Option<objects::Reader>>,
 }
 
 impl Repo {
-    pub fn around(folder: &Path) -> Option<Self> {
-        let root = Self { root: folder.to_owned() }.run(&["rev-parse", "--show-toplevel"]).ok()?;
-        Some(Self { root: OsStr::from_bytes(root.strip_suffix(b"\n")?).into() })
+    pub fn around(folder: &Path) -> Option<Arc<Self>> {
+        let at = |root: &Path| Self { root: root.to_owned(), objects: Mutex::default() };
+        let root = at(folder).run(&["rev-parse", "--show-toplevel"]).ok()?;
+        Some(Arc::new(at(OsStr::from_bytes(root.strip_suffix(b"\n")?).as_ref())))
     }
 
-    fn run<A: AsRef<OsStr>>(&self, arguments: &[A]) -> Result<Vec<u8>> {
-        let output = Command::new("git")
-            .current_dir(&self.root)
-            .args(arguments)
-            .stdin(Stdio::null())
-            .output();
-        let output = output
-            .map_err(|error| Error::Environment(format!("cannot run git: {error}. Install it.")))?;
-        if !output.status.success() {
-            return Err(Error::Environment(format!(
-                "git failed: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            )));
-        }
-        Ok(output.stdout)
+    pub fn here() -> Result<Arc<Self>> {
+        let problem = "this folder is not in a git repository, or git is not installed. \
+                       Two files can be compared without git: `pcr gate OLD NEW CASES`.";
+        Self::around(Path::new(".")).ok_or(Error::Input(problem.into()))
     }
 
-    /// Each tracked file with the id of its content in the work tree. Only edited files are read.
-    pub fn tracked(&self) -> Result<BTreeMap<PathBuf, String>> {
-        let mut files = BTreeMap::new();
-        for entry in self.run(&["ls-files", "--stage", "-z"])?.split(|&byte| byte == 0) {
-            let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else { continue };
-            let id = String::from_utf8_lossy(&entry[..tab])
-                .split(' ')
-                .nth(1)
-                .unwrap_or_default()
-                .to_owned();
-            files.insert(PathBuf::from(OsStr::from_bytes(&entry[tab + 1..])), id);
-        }
-        let edited = self.run(&["ls-files", "--modified", "-z"])?;
-        let edited = edited.split(|&byte| byte == 0).map(OsStr::from_bytes);
-        let present: Vec<_> = edited
-            .filter(|path| {
-                files.remove(Path::new(path)).is_some() && self.root.join(path).is_file()
-            })
-            .collect();
-        for paths in present.chunks(500) {
-            let ids = self.run(&[&["hash-object".as_ref(), "--".as_ref()], paths].concat())?;
-            files.extend(
-                paths
-                    .iter()
-                    .map(PathBuf::from)
-                    .zip(String::from_utf8_lossy(&ids).lines().map(str::to_owned)),
-            );
-        }
-        Ok(files)
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(&self.root).arg("--literal-pathspecs").stdin(Stdio::null());
+        command
     }
+
+    pub fn run<A: AsRef<OsStr>>(&self, arguments: &[A]) -> Result<Vec<u8>> {
+        output(self.command().args(arguments))
+    }
+
+    /// The output as trimmed text, for ids and names.
+    pub fn text(&self, arguments: &[&str]) -> Result<String> {
+        self.run(arguments).map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
+    }
+
+    /// Runs `arguments -- paths`.
+    pub fn on_paths(&self, arguments: &[&str], paths: &[PathBuf]) -> Result<String> {
+        let paths = paths.iter().filter_map(|path| self.inside(path));
+        let bytes = output(self.command().args(arguments).arg("--").args(paths))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A path as git names it, if it is in the repository.
+    pub fn inside(&self, path: &Path) -> Option<PathBuf> {
+        files::absolute(path).strip_prefix(&self.root).ok().map(Path::to_owned)
+    }
+
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        self.object(format!("{revision}^{{commit}}").as_bytes(), u64::MAX)
+            .ok()?
+            .map(|object| object.id)
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
+        if a == b {
+            Some(a.to_owned())
+        } else {
+            self.text(&["merge-base", "--end-of-options", a, b]).ok()
+        }
+    }
+
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        self.merge_base(older, newer).is_some_and(|base| base == older)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+    }
+
+    /// The e-mail address that a commit made now would have.
+    pub fn identity(&self) -> Result<String> {
+        let line = self
+            .text(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"])
+            .unwrap_or_default();
+        let address = line.split(['<', '>']).nth(1).filter(|address| !address.is_empty());
+        let fix = "git does not know who you are. Set `git config user.name` and `git config user.email`.";
+        address.map(str::to_owned).ok_or(Error::Input(fix.into()))
+    }
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().map_err(cannot_run)?;
+    if !output.status.success() {
+        return Err(Error::Environment(format!(
+            "git failed: {}",
+            pcr_core::text::one_line(&String::from_utf8_lossy(&output.stderr), 500)
+        )));
+    }
+    Ok(output.stdout)
+}
+
+fn cannot_run(error: std::io::Error) -> Error {
+    Error::Environment(format!("cannot run git: {error}"))
+}
+
+/// The entries of `-z` output.
+fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
 }

@@ -1,6 +1,6 @@
 //! Jinja prompts and their includes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -12,19 +12,24 @@ use pcr_core::case::{Case, Field, HIDDEN_FIELDS};
 use pcr_core::text::near_miss;
 
 use super::{MAX_RENDERED_BYTES, too_long, unknown_variable};
+use crate::git::Tree;
 use crate::{Error, Result, files};
 
 /// Steps for one rendering: a second or so.
 const FUEL: u64 = 20_000_000;
 
+/// Finds the file that a template includes by some name.
+type Join = dyn Fn(&str, &str) -> String + Send + Sync;
+
 pub struct Jinja {
     environment: Environment<'static>,
     name: String,
+    join: Arc<Join>,
     used: Mutex<BTreeSet<String>>,
 }
 
 impl Jinja {
-    pub fn new(path: &Path, text: String, project: &Path) -> Result<Self> {
+    pub fn new(path: &Path, text: &str, tree: &Tree, project: &Path) -> Result<Self> {
         let mut environment = Environment::new();
         let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
         environment.set_syntax(syntax.expect("the default delimiters are valid"));
@@ -34,30 +39,52 @@ impl Jinja {
         environment.set_fuel(Some(FUEL));
 
         let folders = [path.with_file_name("."), project.to_owned()];
-        let roots: Vec<_> =
-            folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        environment.set_path_join_callback(move |name, parent| {
+        let roots = folders.each_ref().map(|folder| real(tree, folder));
+        let (finder, reader) = (tree.clone(), tree.clone());
+        let join: Arc<Join> = Arc::new(move |name, parent| {
             let beside = Path::new(parent).with_file_name(name);
             let mut places = std::iter::once(beside.clone())
                 .chain(folders.iter().map(|folder| folder.join(name)));
-            places
-                .find(|place| place.exists())
-                .unwrap_or(beside)
-                .to_string_lossy()
-                .into_owned()
-                .into()
+            places.find(|place| finder.has(place)).unwrap_or(beside).to_string_lossy().into_owned()
         });
-        environment.set_loader(move |name| include(Path::new(name), &roots));
+        let callback = join.clone();
+        environment.set_path_join_callback(move |name, parent| callback(name, parent).into());
+        environment.set_loader(move |name| include(&reader, Path::new(name), &roots));
 
         let name = path.to_string_lossy().into_owned();
         environment
-            .add_template_owned(name.clone(), text)
+            .add_template_owned(name.clone(), text.to_owned())
             .map_err(|error| Error::at(place(&error), problem(&error)))?;
-        Ok(Self { environment, name, used: Mutex::default() })
+        Ok(Self { environment, name, join, used: Mutex::default() })
     }
 
-    pub fn files(&self) -> Vec<PathBuf> {
-        self.environment.templates().map(|(name, _)| name.into()).collect()
+    /// Each file that a tag names, even in a branch that no case takes, and each that was loaded.
+    pub fn includes(&self) -> Vec<(PathBuf, String)> {
+        let mut pending: Vec<_> =
+            self.environment.templates().map(|(name, _)| name.to_owned()).collect();
+        let mut found = BTreeMap::new();
+        while let Some(name) = pending.pop() {
+            let path = files::absolute(Path::new(&name));
+            let Some(template) =
+                self.environment.get_template(&name).ok().filter(|_| !found.contains_key(&path))
+            else {
+                continue;
+            };
+            let tags = template.source().split("{%").skip(1).filter_map(|rest| {
+                Some(rest.split_once("%}")?.0.trim_start_matches(['-', '+', ' ']))
+            });
+            let loading = tags.filter(|tag| {
+                ["include", "import", "from", "extends"].iter().any(|word| tag.starts_with(word))
+            });
+            pending.extend(
+                loading
+                    .flat_map(|tag| tag.split(['"', '\'']).skip(1).step_by(2))
+                    .map(|other| (self.join)(other, &name)),
+            );
+            found.insert(path, template.source().to_owned());
+        }
+        found.remove(&files::absolute(Path::new(&self.name)));
+        found.into_iter().collect()
     }
 
     pub fn uses(&self, name: &str) -> bool {
@@ -109,8 +136,15 @@ impl Jinja {
 }
 
 /// An edit under review must not be able to send the reviewer's other files to a model.
-fn include(path: &Path, roots: &[PathBuf]) -> Result<Option<String>, minijinja::Error> {
-    let Ok(real) = path.canonicalize() else { return Ok(None) };
+fn include(
+    tree: &Tree,
+    path: &Path,
+    roots: &[PathBuf],
+) -> Result<Option<String>, minijinja::Error> {
+    if !tree.has(path) {
+        return Ok(None);
+    }
+    let real = real(tree, path);
     let refuse = |problem: String| minijinja::Error::new(ErrorKind::InvalidOperation, problem);
     let is_open = |inner: &Path| inner.iter().all(|part| !part.to_string_lossy().starts_with('.'));
     if !roots.iter().any(|root| real.strip_prefix(root).is_ok_and(is_open)) {
@@ -119,7 +153,15 @@ fn include(path: &Path, roots: &[PathBuf]) -> Result<Option<String>, minijinja::
             path.display()
         )));
     }
-    files::read(path, files::MAX_PROMPT_MIB).map(Some).map_err(|error| refuse(error.to_string()))
+    tree.read(path, files::MAX_PROMPT_MIB).map(Some).map_err(|error| refuse(error.to_string()))
+}
+
+/// On the disk a link may lead anywhere. Git follows links only within a commit.
+fn real(tree: &Tree, path: &Path) -> PathBuf {
+    path.canonicalize()
+        .ok()
+        .filter(|_| matches!(tree, Tree::Disk))
+        .unwrap_or_else(|| files::absolute(path))
 }
 
 fn innermost(error: &minijinja::Error) -> &minijinja::Error {

@@ -1,22 +1,25 @@
 //! A prompt, and the request that it makes of each case.
 
+pub mod embedded;
 mod jinja;
+mod source;
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use pcr_core::case::{Case, HIDDEN_FIELDS};
 use pcr_core::placeholder::{self, Placeholder};
 use pcr_core::request::{Message, Request, Role};
 use pcr_core::text::{line_of, suggestion};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, files};
+use crate::git::Tree;
+use crate::{Error, Result};
 use jinja::Jinja;
+pub use source::Source;
 
 const MAX_RENDERED_BYTES: usize = 64 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Template {
     /// `{{ name }}` is filled, and all else is literal.
@@ -26,18 +29,13 @@ pub enum Template {
     None,
 }
 
-impl FromStr for Template {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        serde_json::from_value(name.into()).map_err(|error| error.to_string())
-    }
-}
+pcr_core::named_by_serde!(Template);
 
 pub struct Prompt {
-    path: PathBuf,
-    text: String,
-    form: Form,
+    source: Source,
+    pub template: Template,
+    /// One for each of the source's parts.
+    forms: Vec<Form>,
 }
 
 enum Form {
@@ -46,74 +44,105 @@ enum Form {
 }
 
 impl Prompt {
-    /// Includes may come from anywhere under `project` or beside the prompt.
-    pub fn load(path: &Path, template: Option<Template>, project: &Path) -> Result<Self> {
-        let text = files::read(path, files::MAX_PROMPT_MIB)?;
-        let name = path.to_string_lossy().to_lowercase();
+    /// Includes come from `tree`, anywhere under `project` or beside the prompt.
+    pub fn new(
+        source: Source,
+        template: Option<Template>,
+        tree: &Tree,
+        project: &Path,
+    ) -> Result<Self> {
+        let name = source.path.to_string_lossy().to_lowercase();
         let by_ending = [".j2", ".jinja", ".jinja2"].iter().any(|ending| name.ends_with(ending));
-        let form =
-            match template.unwrap_or(if by_ending { Template::Jinja } else { Template::Plain }) {
-                Template::Plain => Form::Plain(placeholder::find(&text)),
-                Template::None => Form::Plain(Vec::new()),
-                Template::Jinja => Form::Jinja(Box::new(Jinja::new(path, text.clone(), project)?)),
-            };
-        Ok(Self { path: path.to_owned(), text, form })
+        let template =
+            template.unwrap_or(if by_ending { Template::Jinja } else { Template::Plain });
+        let form = |(_, text): &(_, String)| match template {
+            Template::Plain => Ok(Form::Plain(placeholder::find(text))),
+            Template::None => Ok(Form::Plain(Vec::new())),
+            Template::Jinja => Jinja::new(&source.path, text, tree, project)
+                .map(|jinja| Form::Jinja(Box::new(jinja))),
+        };
+        Ok(Self { forms: source.parts.iter().map(form).collect::<Result<_>>()?, source, template })
     }
 
-    /// The prompt's own file, and those that it has included so far.
+    /// The files that it names, and those that the requests made so far have included.
+    fn includes(&self) -> impl Iterator<Item = (PathBuf, String)> {
+        self.forms.iter().flat_map(|form| {
+            if let Form::Jinja(jinja) = form { jinja.includes() } else { Vec::new() }
+        })
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
-        match &self.form {
-            Form::Plain(_) => vec![self.path.clone()],
-            Form::Jinja(jinja) => jinja.files(),
-        }
+        std::iter::once(self.source.path.clone())
+            .chain(self.includes().map(|(path, _)| path))
+            .collect()
+    }
+
+    /// All that a reviewer must read: each message under its role, then each included file.
+    pub fn text(&self) -> String {
+        let part = |(role, text): &(Option<Role>, String)| match role {
+            Some(role) => format!("{{% {role} %}}\n{text}"),
+            None => text.clone(),
+        };
+        let texts = self.source.parts.iter().map(part).chain(self.includes().map(|(_, text)| text));
+        texts.map(|text| text.trim_end_matches('\n').to_owned()).collect::<Vec<_>>().join("\n\n")
     }
 
     /// For a Jinja prompt, this knows only of the requests made so far.
     pub fn uses(&self, name: &str) -> bool {
-        match &self.form {
+        self.forms.iter().any(|form| match form {
             Form::Plain(placeholders) => {
                 placeholders.iter().any(|placeholder| placeholder.name == name)
             }
             Form::Jinja(jinja) => jinja.uses(name),
-        }
+        })
     }
 
     pub fn request(&self, case: &Case) -> Result<Request> {
-        let (text, filled) = match &self.form {
-            Form::Plain(placeholders) => (self.fill(placeholders, case)?, !placeholders.is_empty()),
-            Form::Jinja(jinja) => jinja.render(case)?,
-        };
-        if filled {
-            return Ok(Request { messages: vec![Message { role: Role::User, content: text }] });
+        let (mut messages, mut any_filled) = (Vec::new(), false);
+        for ((role, text), form) in self.source.parts.iter().zip(&self.forms) {
+            let (content, filled) = match form {
+                Form::Plain(placeholders) => {
+                    (self.fill(text, placeholders, case)?, !placeholders.is_empty())
+                }
+                Form::Jinja(jinja) => jinja.render(case)?,
+            };
+            any_filled |= filled;
+            if filled || !content.is_empty() {
+                messages.push(Message {
+                    role: role.unwrap_or(if filled { Role::User } else { Role::System }),
+                    content,
+                });
+            }
+        }
+        if any_filled && messages.iter().any(|message| message.role == Role::User) {
+            return Ok(Request { messages });
         }
         let parts: Vec<_> = [case.text("input"), case.source()].into_iter().flatten().collect();
         if parts.is_empty() {
+            let (id, prompt) = (&case.id, &self.source.name);
             let problem = format!(
-                "case `{}` has no `source` or `input` to send, and {} has no placeholder. Add one of them.",
-                case.id,
-                self.path.display()
+                "case `{id}` has no `source` or `input` to send, and {prompt} has no placeholder. Add one of them."
             );
             return Err(Error::at(&case.place, problem));
         }
-        let system = (!text.is_empty()).then_some(Message { role: Role::System, content: text });
-        let user = Message { role: Role::User, content: parts.join("\n\n") };
-        Ok(Request { messages: system.into_iter().chain([user]).collect() })
+        messages.push(Message { role: Role::User, content: parts.join("\n\n") });
+        Ok(Request { messages })
     }
 
-    fn fill(&self, placeholders: &[Placeholder], case: &Case) -> Result<String> {
-        let (mut text, mut at) = (String::new(), 0);
+    fn fill(&self, text: &str, placeholders: &[Placeholder], case: &Case) -> Result<String> {
+        let (mut filled, mut at) = (String::new(), 0);
         for Placeholder { name, span } in placeholders {
-            let place = || format!("{}:{}", self.path.display(), line_of(&self.text, span.start));
+            let place = || format!("{}:{}", self.source.name, line_of(text, span.start));
             let value = case
                 .variable(name)
                 .ok_or_else(|| Error::at(place(), unknown_variable(name, case)))?;
-            text.extend([&self.text[at..span.start], value.as_str()]);
+            filled.extend([&text[at..span.start], value.as_str()]);
             at = span.end;
-            if text.len() > MAX_RENDERED_BYTES {
+            if filled.len() > MAX_RENDERED_BYTES {
                 return Err(Error::at(place(), too_long(case)));
             }
         }
-        Ok(text + &self.text[at..])
+        Ok(filled + &text[at..])
     }
 }
 
@@ -123,7 +152,7 @@ fn unknown_variable(name: &str, case: &Case) -> String {
     }
     let fix = match suggestion(name, case.fields.keys().map(String::as_str)) {
         hint if hint.is_empty() => {
-            " Add the field, or pass `--template none` if the braces are literal.".into()
+            " Give it a value, or set `template` to `none` if the braces are literal.".into()
         }
         hint => hint,
     };

@@ -13,7 +13,7 @@ use std::cell::{Ref, RefCell};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use pcr_core::outcome::{Outcome, Unmeasured};
-use pcr_core::plan::{Draw, Plan};
+use pcr_core::plan::{Draw, Plan, Side};
 use pcr_core::reply::Reply;
 use pcr_core::result::Spent;
 use tokio::signal::unix::{SignalKind, signal};
@@ -45,7 +45,7 @@ impl From<Error> for Unmeasured {
 
 impl<'a> Scheduler<'a> {
     pub fn new(bench: &'a Bench, slots: &'a [Slot<'a>], events: &'a dyn Fn(Event)) -> Self {
-        let (replies, checks) = (Replies::new(bench, events), Checks::new(bench));
+        let (replies, checks) = (Replies::new(bench, events), Checks::new(bench, slots));
         Self { bench, slots, events, replies, checks, notes: RefCell::default() }
     }
 
@@ -105,12 +105,23 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// The candidate passes an edited case's earlier version if it passes either version.
     async fn trial(&self, draw: Draw) -> Result<Outcome, Unmeasured> {
         let slot = self.slots[draw.case];
+        let outcome = self.check(slot, draw).await?;
+        let Some(successor) =
+            slot.successor().filter(|_| draw.side == Side::Candidate && !outcome.passed())
+        else {
+            return Ok(outcome);
+        };
+        let outcome = Box::pin(self.check(successor, draw)).await?;
+        self.notes.borrow_mut()[draw.case].passed_only_as_edited += u32::from(outcome.passed());
+        Ok(outcome)
+    }
+
+    async fn check(&self, slot: Slot<'_>, draw: Draw) -> Result<Outcome, Unmeasured> {
         let reply = self.replies.get(slot, draw, self.checks.ready()).await?;
-        self.checks
-            .check(slot.case(), &reply, &slot.subject.side(draw.side).model.label.settings)
-            .await
+        self.checks.check(slot, &reply, &slot.subject.side(draw.side).model.label.settings).await
     }
 
     pub fn notes(&self, case: usize) -> Ref<'_, Notes> {

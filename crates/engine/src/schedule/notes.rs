@@ -11,6 +11,8 @@ pub struct Notes {
     /// Each kind of the candidate's failures: how often it came, and one sample of it.
     failures: Vec<(usize, u32, Failure)>,
     pub error: Option<String>,
+    /// For an edited case's earlier version: samples that failed it and passed the new one.
+    pub passed_only_as_edited: u32,
 }
 
 impl Notes {

@@ -62,7 +62,7 @@ impl<'a> Replies<'a> {
         ready: impl Future<Output = Result<(), Unmeasured>>,
     ) -> Result<Reply, Unmeasured> {
         let version = slot.subject.side(draw.side);
-        let (label, request) = (&version.model.label, version.requests[slot.index]);
+        let (label, request) = (&version.model.label, slot.asked(draw.side).digest);
         let reply = match &self.bench.replay {
             Some(replay) => {
                 let reply = replay
@@ -93,7 +93,7 @@ impl<'a> Replies<'a> {
         let version = slot.subject.side(draw.side);
         match &self.bench.replay {
             Some(replay) => replay
-                .reply(&version.model.label, version.requests[slot.index], draw.sample)
+                .reply(&version.model.label, slot.asked(draw.side).digest, draw.sample)
                 .ok()?,
             None => Some(self.bench.store.reply(slot.key(draw.side, draw.sample)).ok()??.reply),
         }
@@ -139,7 +139,7 @@ impl<'a> Replies<'a> {
         }
         let version = slot.subject.side(draw.side);
         let model = version.model.live.as_ref().expect("only a replay has no live model");
-        let request = version.prompt.request(slot.case())?;
+        let request = version.prompt.request(&slot.subject.cases[slot.asked(draw.side).input])?;
         self.spent.borrow_mut().calls += 1;
 
         let answered_before = self.answered.get();

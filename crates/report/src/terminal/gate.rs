@@ -2,25 +2,32 @@
 
 use anstyle::Style;
 use pcr_core::result::{CaseResult, PromptResult, RunResult};
-use pcr_core::text::count;
+use pcr_core::text::{count, list};
 use pcr_core::verdict::{Status, Verdict};
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use super::{doubts, evidence, spent};
+use super::{doubts, edit, evidence, spent};
 
 /// Past these, cases are only counted. `--json` has them all.
 const SHOWN_IN_FULL: usize = 5;
 const SHOWN_WITH_REASON: usize = 50;
-const SHOWN_BY_NAME: usize = 20;
 
 pub fn render(page: &mut Page, result: &RunResult) {
+    if let (Some(base), []) = (&result.base, &result.prompts[..]) {
+        page.line(&[
+            (GREEN.bold(), "GREEN"),
+            (BOLD, &format!(": no edit against {base} needs a gate")),
+        ]);
+        return result.next.iter().for_each(|next| page.line(&[(BOLD, "Next: "), (PLAIN, next)]));
+    }
     headline(page, result);
     doubts(page, result);
-    let has_culprit = result.count(Status::Regressed) > 0;
+    let has_culprit = result.cases().any(CaseResult::blocks);
     for prompt in &result.prompts {
         page.blank();
-        if result.prompts.len() > 1 {
-            page.line(&[(BOLD.underline(), &prompt.name)]);
+        if let Some(rating) = &prompt.rating {
+            edit::summary(page, &prompt.name, rating);
+            page.blank();
         }
         suspects(page, "Regressed", RED, prompt, Status::Regressed, SHOWN_IN_FULL);
         // When only the suite as a whole is shown worse, its suspects are the best lead.
@@ -37,7 +44,15 @@ pub fn render(page: &mut Page, result: &RunResult) {
         let lists = [
             ("Not measured", YELLOW, Status::Error),
             ("Fixed", GREEN, Status::Fixed),
-            ("Already failing", PLAIN, Status::Failing),
+            (
+                if prompt.cases.iter().all(|case| case.baseline.is_none()) {
+                    "Never passed"
+                } else {
+                    "Already failing"
+                },
+                PLAIN,
+                Status::Failing,
+            ),
             ("Flaky", PLAIN, Status::Flaky),
         ];
         for (title, colour, status) in lists {
@@ -50,17 +65,40 @@ pub fn render(page: &mut Page, result: &RunResult) {
             (BOLD, "Passing: "),
             (PLAIN, &count(prompt.with(Status::Passing).count(), "case")),
         ]);
+        if !prompt.left_out.is_empty() {
+            page.line(&[
+                (BOLD, "Left out at this risk: "),
+                (PLAIN, &list(&prompt.left_out)),
+                (DIM, " (`--full` runs them)"),
+            ]);
+        }
+        prompt.notes.iter().for_each(|note| page.line(&[(YELLOW.bold(), "Note: "), (PLAIN, note)]));
         rates(page, prompt);
     }
     spent(page, result);
     page.blank();
-    page.line(&[(BOLD, "Next: "), (PLAIN, next_step(result))]);
+    let next = result.next.as_deref().filter(|_| result.verdict != Verdict::Undecided);
+    page.line(&[(BOLD, "Next: "), (PLAIN, next.unwrap_or(next_step(result)))]);
 }
 
 fn headline(page: &mut Page, result: &RunResult) {
-    let (total, regressed, errors) =
-        (result.cases().count(), result.count(Status::Regressed), result.count(Status::Error));
+    let (total, regressed, errors) = (
+        result.cases().count(),
+        result.cases().filter(|case| case.blocks()).count(),
+        result.count(Status::Error),
+    );
+    let accepted = result.cases().filter(|case| case.accepted.is_some()).count();
     let (colour, word, summary) = match result.verdict {
+        Verdict::Green if accepted > 0 => (
+            GREEN,
+            "GREEN",
+            format!("no regression in {} beyond {accepted} accepted", count(total, "case")),
+        ),
+        Verdict::Red if regressed > 0 && result.count(Status::Regressed) == 0 => (
+            RED,
+            "RED",
+            format!("{regressed} of {} never passed, with no baseline", count(total, "case")),
+        ),
         Verdict::Green => {
             (GREEN, "GREEN", format!("no regression found in {}", count(total, "case")))
         }
@@ -102,6 +140,9 @@ fn suspects(
             (colour, &format!("  {}  ", counts(case))),
             (PLAIN, &reason),
         ]);
+        case.accepted
+            .iter()
+            .for_each(|reason| page.line(&[(YELLOW, &format!("    accepted: {reason}"))]));
         if n < in_full {
             evidence(page, case, "    ");
             page.blank();
@@ -117,9 +158,20 @@ fn suspects(
 
 /// A check that can never pass guards nothing, so its reason is shown though it does not block.
 fn reasons(page: &mut Page, prompt: &PromptResult) {
-    for case in prompt.with(Status::Failing).take(SHOWN_IN_FULL) {
+    let failing = prompt.with(Status::Failing).enumerate();
+    for (_, case) in
+        failing.filter(|(n, case)| *n < SHOWN_IN_FULL || case.is_worse()).take(SHOWN_WITH_REASON)
+    {
         let reason = case.failure.as_ref().map(|failure| failure.reason()).unwrap_or_default();
-        page.line(&[(DIM, &format!("  {}: {reason}", case.id))]);
+        let accepted = case
+            .accepted
+            .as_ref()
+            .map(|reason| format!(" (accepted: {reason})"))
+            .unwrap_or_default();
+        page.line(&[(
+            if case.blocks() { RED } else { DIM },
+            &format!("  {}: {reason}{accepted}", case.id),
+        )]);
     }
 }
 
@@ -135,13 +187,9 @@ pub fn names(
         Status::Fixed | Status::Flaky => format!("{} ({})", case.id, counts(case)),
         _ => case.id.clone(),
     };
-    let mut cases = prompt.with(status);
-    let mut names: Vec<_> = cases.by_ref().take(SHOWN_BY_NAME).map(name).collect();
-    if let more @ 1.. = cases.count() {
-        names.push(format!("and {more} more"));
-    }
+    let names: Vec<_> = prompt.with(status).map(name).collect();
     if !names.is_empty() {
-        page.line(&[(colour.bold(), &format!("{title}: ")), (PLAIN, &names.join(", "))]);
+        page.line(&[(colour.bold(), &format!("{title}: ")), (PLAIN, &list(&names))]);
     }
     !names.is_empty()
 }

@@ -1,5 +1,7 @@
 //! Results as terminal text, with colours that the caller strips where they are not wanted.
 
+pub mod change;
+mod edit;
 mod gate;
 mod page;
 mod run;

@@ -1,0 +1,305 @@
+//! Holds a comparison against its open changes. It calls no model and runs no command of a config.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pcr_core::change::{Approval, Change, check_intent};
+use pcr_core::digest::Digest;
+use pcr_core::edit::{Kind, Rating, Risk};
+use pcr_core::policy::Table;
+use pcr_core::result::FORMAT_VERSION;
+use pcr_core::standing::{GateDemand, RatedPrompt, Standing, Step, approval_step, highest_kind};
+use pcr_core::verdict::Verdict;
+
+use super::comparison::{Comparison, Delta};
+use super::records::Records;
+use super::state::State;
+use super::{rollback, signing};
+use crate::Result;
+use crate::config::{BuildTable, Config};
+use crate::git::{Base, Repo, Tree};
+
+pub const OPEN: &str = "pcr open \"What the edit is for, in one sentence.\"";
+
+pub struct Review {
+    pub repo: Arc<Repo>,
+    pub base: Base,
+    pub comparison: Comparison,
+    pub records: Records,
+    /// The open changes, oldest first, and apart from them the open rollbacks.
+    pub changes: Vec<Change>,
+    rollbacks: Vec<Change>,
+    /// The rules in force: the base branch's, so that a change cannot loosen its own.
+    pub table: Table,
+    pub signers: Option<String>,
+    /// The base branch's config as it is now.
+    pub ruling: Option<Config>,
+}
+
+/// The part of the comparison that one change answers for.
+pub struct Scope<'a> {
+    pub change: &'a Change,
+    pub deltas: Vec<&'a Delta>,
+    pub has_rules: bool,
+}
+
+impl Review {
+    pub fn new(
+        repo: &Arc<Repo>,
+        base: Base,
+        head: &Tree,
+        config: &Path,
+        lenient: bool,
+    ) -> Result<Self> {
+        let (fork, tip, records) =
+            (Tree::at(repo, &base.fork), Tree::at(repo, &base.tip), Records::beside(config));
+        let comparison = Comparison::new(&fork, head, config, lenient)?;
+        let (rollbacks, changes) =
+            records.open(&tip, head)?.into_iter().partition(|change| change.rollback.is_some());
+        let ruling = Config::at(&tip, config).ok();
+        let signers = signing::signers(ruling.as_ref().unwrap_or(&Config::absent(config)), &tip)?;
+        // Before the base has a config, a first one can only ask for more, or say that there is nobody to ask.
+        let table = ruling
+            .as_ref()
+            .map_or_else(|| comparison.new.review.first_time(), |config| config.review.clone());
+        Ok(Self {
+            repo: repo.clone(),
+            base,
+            comparison,
+            records,
+            changes,
+            rollbacks,
+            table,
+            signers,
+            ruling,
+        })
+    }
+
+    /// The prompt as the base branch has it now, where that has moved on since the fork.
+    fn at_tip(&self, delta: &Delta) -> Option<State> {
+        let config =
+            std::rc::Rc::new(self.ruling.clone().filter(|_| self.base.tip != self.base.fork)?);
+        let name = delta.before.as_ref().map_or(&delta.name, |state| &state.entry.name);
+        let entry = config.prompts.iter().find(|entry| entry.name == *name)?;
+        let mut state = State::load(entry, &config, &Tree::at(&self.repo, &self.base.tip)).ok()?;
+        let _ = state.parse_cases();
+        Some(state)
+    }
+
+    pub fn rollback_of(&self, delta: &Delta) -> Option<&Change> {
+        self.rollbacks.iter().find(|change| rollback::restores(self, change, delta))
+    }
+
+    /// The change with a gate of these very versions, else the newest.
+    pub fn owner(&self, delta: &Delta) -> Option<usize> {
+        let has_gated =
+            |change: &Change| change.evidence_for(&delta.name, &delta.versions).is_some();
+        self.changes.iter().rposition(has_gated).or(self.changes.len().checked_sub(1))
+    }
+
+    pub fn scope(&self, n: usize) -> Scope<'_> {
+        let is_mine =
+            |delta: &&Delta| self.owner(delta) == Some(n) && self.rollback_of(delta).is_none();
+        let has_rules = n + 1 == self.changes.len() && !self.comparison.rules.is_empty();
+        Scope {
+            change: &self.changes[n],
+            deltas: self.comparison.deltas.iter().filter(is_mine).collect(),
+            has_rules,
+        }
+    }
+
+    /// The risks that set the gate's depth and the review.
+    pub fn risks(&self, delta: &Delta) -> (Risk, Risk) {
+        let computed = self.rating(delta).risk;
+        let Some(change) = self.owner(delta).map(|n| &self.changes[n]) else {
+            return (computed, computed);
+        };
+        change.risks(computed, !change.accepted_in(&delta.name, &delta.versions).is_empty())
+    }
+
+    /// A text that a command prints was rated by the gate, whose evidence is bound to its sources.
+    pub fn rating(&self, delta: &Delta) -> Rating {
+        let mut rating = delta.rating.clone();
+        if delta.is_unrated() {
+            let evidence = self
+                .owner(delta)
+                .and_then(|n| self.changes[n].evidence_for(&delta.name, &delta.versions));
+            let (kind, reason) = match evidence {
+                Some(evidence) => (evidence.kind, "as the gate rated what its command prints"),
+                None => (
+                    Kind::ChangeConstraint,
+                    "files that its command reads changed; `pcr gate` rates the text",
+                ),
+            };
+            (rating.kind, rating.risk) = (rating.kind.max(kind), rating.risk.max(kind.risk()));
+            rating.reasons.push(reason.into());
+        }
+        rating
+    }
+
+    /// The base's real build, so that a change cannot swap it for `true`, or else the head's.
+    pub fn build<'a>(&self, delta: &'a Delta) -> Option<&'a BuildTable> {
+        delta.before.iter().chain(&delta.after).find_map(|state| state.entry.build.as_ref())
+    }
+
+    pub fn risk_of(&self, scope: &Scope) -> Risk {
+        let own = scope.change.rating.as_ref().map(|own| own.risk);
+        scope
+            .deltas
+            .iter()
+            .map(|delta| self.risks(delta).1)
+            .chain(scope.has_rules.then_some(Risk::High))
+            .chain(own)
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// Of all that an approval vouches for. Any later edit changes it.
+    pub fn subject(&self, scope: &Scope) -> Digest {
+        let change = scope.change;
+        let of_delta = |delta: &&Delta| {
+            let accepted = change
+                .accepted_in(&delta.name, &delta.versions)
+                .into_iter()
+                .flat_map(|one| [&one.case, &one.reason]);
+            Digest::of([Digest::of([&delta.name]), delta.versions.digest(), Digest::of(accepted)])
+        };
+        let mut parts: Vec<_> = scope.deltas.iter().map(of_delta).collect();
+        parts.sort_unstable();
+        parts.extend(scope.has_rules.then_some(self.comparison.rules_digest));
+        let rating = change
+            .rating
+            .as_ref()
+            .map(|own| format!("{} {}", own.risk, own.reason.as_deref().unwrap_or_default()));
+        parts.push(Digest::of([&change.id].into_iter().chain(&change.authors).chain(&rating)));
+        Digest::of(parts)
+    }
+
+    pub fn gate_step(&self, delta: &Delta, change: Option<&Change>) -> Step {
+        let (row, after) = (self.table.row(self.risks(delta).0), delta.after.as_ref());
+        let has_code = after.is_some_and(|state| {
+            state.cases.iter().any(|case| case.runs_code() || case.target.is_some())
+        });
+        let demand = GateDemand {
+            prompt: &delta.name,
+            row,
+            needs_build: row.build && has_code,
+            has_build: self.build(delta).is_some(),
+            is_same_text: self.rating(delta).kind == Kind::None,
+        };
+        let Some(change) = change else { return demand.step(None, &[], false) };
+        let voided = change.evidence.iter().any(|evidence| evidence.prompt == delta.name);
+        demand.step(
+            change.evidence_for(&delta.name, &delta.versions),
+            &change.accepted_in(&delta.name, &delta.versions),
+            voided,
+        )
+    }
+
+    fn steps(&self, scope: &Scope) -> Result<Vec<Step>> {
+        let (change, risk) = (scope.change, self.risk_of(scope));
+        let mut steps = vec![match check_intent(&change.intent) {
+            Ok(()) => Step::done(format!("intent: {}", change.intent)),
+            Err(problem) => Step::missing(problem.into(), OPEN),
+        }];
+        steps.extend(scope.deltas.iter().map(|delta| self.gate_step(delta, Some(change))));
+        if risk == Risk::None {
+            return Ok(steps);
+        }
+        let row = self.table.row(risk);
+        if row.rollback_plan {
+            steps.push(match change.rollback_plan.as_deref().filter(|plan| !plan.trim().is_empty()) {
+                Some(plan) => Step::done(format!("rollback plan: {plan}")),
+                None => Step::missing("no rollback plan".into(), "pcr open --rollback-plan \"How to tell that it went wrong, and what to do.\""),
+            });
+        }
+        let (subject, mut valid) = (self.subject(scope), Vec::<(&Approval, _)>::new());
+        for approval in change.approvals.iter().filter(|approval| approval.subject == subject) {
+            match &self.signers {
+                Some(signers) => valid
+                    .extend(signing::signer(approval, signers)?.map(|key| (approval, Some(key)))),
+                None => valid.push((approval, None)),
+            }
+        }
+        steps.push(approval_step(change, row, &valid));
+        Ok(steps)
+    }
+
+    pub fn standing(&self) -> Result<Standing> {
+        let Comparison { deltas, rules, .. } = &self.comparison;
+        let (mut steps, mut blocked, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+        for delta in deltas {
+            let at_tip = self.at_tip(delta).map(|state| state.fingerprint());
+            if at_tip.is_some() && at_tip == delta.versions.after {
+                steps.push(Step::done(format!(
+                    "{}: {} already has this version",
+                    delta.name, self.base.name
+                )));
+            } else if at_tip.is_some() && at_tip != delta.versions.before {
+                let text = format!(
+                    "{}: the baseline is outdated, as {} has changed the prompt, its cases or its model since",
+                    delta.name, self.base.name
+                );
+                steps.push(Step::missing(
+                    text,
+                    format!("merge or rebase on {}, then pcr gate", self.base.name),
+                ));
+                blocked.push(delta.name.clone());
+            } else if let Some(rollback) = self.rollback_of(delta) {
+                steps.push(Step::done(format!(
+                    "{}: restored to a text that was in service ({})",
+                    delta.name, rollback.intent
+                )));
+            } else {
+                pending.push(delta);
+            }
+        }
+        let mut risk = pending
+            .iter()
+            .map(|delta| self.risks(delta).1)
+            .chain(rules.first().map(|_| Risk::High))
+            .max()
+            .unwrap_or_default();
+        let names = |deltas: &[&Delta], has_rules: bool| {
+            deltas
+                .iter()
+                .map(|delta| delta.name.clone())
+                .chain(has_rules.then(String::new))
+                .collect::<Vec<_>>()
+        };
+        if self.changes.is_empty() && !(pending.is_empty() && rules.is_empty()) {
+            steps.push(Step::missing("no change is open".into(), OPEN));
+            steps.extend(pending.iter().map(|delta| self.gate_step(delta, None)));
+            blocked.extend(names(&pending, !rules.is_empty()));
+        }
+        for n in 0..self.changes.len() {
+            let mut scope = self.scope(n);
+            scope.deltas.retain(|delta| pending.iter().any(|other| other.name == delta.name));
+            if scope.has_rules || !scope.deltas.is_empty() {
+                let own = self.steps(&scope)?;
+                if own.iter().any(|step| !step.done) {
+                    blocked.extend(names(&scope.deltas, scope.has_rules));
+                }
+                risk = risk.max(self.risk_of(&scope));
+                steps.extend(own);
+            }
+        }
+        let prompts: Vec<_> = deltas
+            .iter()
+            .map(|delta| RatedPrompt { name: delta.name.clone(), rating: self.rating(delta) })
+            .collect();
+        Ok(Standing {
+            version: FORMAT_VERSION,
+            verdict: Verdict::of(!blocked.is_empty(), false),
+            base: self.base.name.clone(),
+            change: self.changes.last().map(|change| change.id.clone()),
+            intent: self.changes.last().map(|change| change.intent.clone()),
+            kind: highest_kind(&prompts, rules),
+            risk,
+            prompts,
+            rules: rules.clone(),
+            steps,
+            blocked,
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! `pcr log`: the changes, newest first.
+
+use std::collections::HashMap;
+
+use pcr_core::change::Change;
+use pcr_core::result::FORMAT_VERSION;
+use pcr_core::standing::{Log, LogEntry};
+
+use super::records::Records;
+use super::workspace::Workspace;
+use crate::git::Tree;
+use crate::{Options, Result};
+
+/// Every change in the work tree, by when it reached this branch: ids tell only when it was opened.
+pub fn newest_first(workspace: &Workspace) -> Result<Vec<Change>> {
+    let records = Records::beside(&workspace.config);
+    let arguments = [
+        "log",
+        "--first-parent",
+        "-m",
+        "--no-renames",
+        "--diff-filter=A",
+        "--name-only",
+        "--format=",
+    ];
+    let added = workspace
+        .repo
+        .on_paths(&arguments, std::slice::from_ref(&records.folder))
+        .unwrap_or_default();
+    let names = added.lines().filter_map(|path| path.rsplit('/').next()?.strip_suffix(".toml"));
+    let ages: HashMap<_, _> = names.enumerate().map(|(age, id)| (id, age)).collect();
+    let mut ids = records.ids(&Tree::Disk);
+    ids.reverse();
+    ids.sort_by_key(|id| ages.get(id.as_str()).copied());
+    ids.iter().map(|id| records.read(&Tree::Disk, id)).collect()
+}
+
+pub fn log(options: &Options) -> Result<Log> {
+    let workspace = Workspace::find(options)?;
+    let base = workspace.branches.base(options.base.as_deref(), &workspace.config)?;
+    let merged = Records::beside(&workspace.config).ids(&Tree::at(&workspace.repo, &base.tip));
+    let changes = newest_first(&workspace)?;
+    let undone: HashMap<_, _> = changes
+        .iter()
+        .filter_map(|change| Some((change.rollback.as_ref()?.of.clone(), change.id.clone())))
+        .collect();
+    let entry = |change: Change| LogEntry {
+        id: change.id.clone(),
+        merged: merged.binary_search(&change.id).is_ok(),
+        rolled_back_by: undone.get(&change.id).cloned(),
+        risk: change
+            .evidence
+            .iter()
+            .map(|evidence| evidence.risk)
+            .chain(change.approvals.last().map(|approval| approval.risk))
+            .max(),
+        change,
+    };
+    Ok(Log { version: FORMAT_VERSION, changes: changes.into_iter().map(entry).collect() })
+}

@@ -1,0 +1,224 @@
+//! The life of a change: open, accept, approve, and where it stands.
+
+use std::path::Path;
+
+use pcr_core::change::{Acceptance, Approval, OwnRating, check_intent};
+use pcr_core::edit::Risk;
+use pcr_core::standing::{Standing, Step};
+use pcr_core::text::list;
+
+use super::assess::{OPEN, Review};
+use super::workspace::Workspace;
+use super::{gate, records, signing};
+use crate::bench::store_folder;
+use crate::store::Store;
+use crate::{Error, Options, Result};
+
+/// What `pcr open` was given. On a change that is already open, each part replaces its earlier value.
+#[derive(Debug, Default)]
+pub struct Opening {
+    pub intent: Option<String>,
+    pub risk: Option<Risk>,
+    pub reason: Option<String>,
+    pub rollback_plan: Option<String>,
+}
+
+pub fn diff(options: &Options) -> Result<Standing> {
+    Workspace::find(options)?.rated_review(options)?.standing()
+}
+
+pub fn verify(options: &Options) -> Result<Standing> {
+    Workspace::find(options)?.review(options)?.standing()
+}
+
+/// As `verify`, and whether the result has been committed.
+pub fn status(options: &Options) -> Result<Standing> {
+    let review = Workspace::find(options)?.review(options)?;
+    let mut standing = review.standing()?;
+    let states = review.comparison.deltas.iter().filter_map(|delta| delta.after.as_ref());
+    let mut files: Vec<_> = states
+        .flat_map(|state| state.prompt_files.iter().chain([&state.entry.cases]).cloned())
+        .collect();
+    files.extend([review.records.folder.clone(), review.comparison.new.path.clone()]);
+    if !standing.steps.is_empty()
+        && !review.repo.on_paths(&["status", "--porcelain"], &files)?.is_empty()
+    {
+        standing
+            .steps
+            .push(Step::missing("the edit or its record is not committed".into(), "git commit"));
+    }
+    Ok(standing)
+}
+
+pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
+    opening
+        .intent
+        .as_deref()
+        .map_or(Ok(()), check_intent)
+        .map_err(|problem| Error::Input(problem.into()))?;
+    let mut review = Workspace::find(options)?.review(options)?;
+    if review.changes.is_empty() {
+        let intent = opening.intent.as_deref().ok_or_else(none_open)?;
+        review.changes.push(records::new(intent, review.repo.identity()?));
+    }
+    let computed = review
+        .comparison
+        .deltas
+        .iter()
+        .map(|delta| review.rating(delta).risk)
+        .max()
+        .unwrap_or_default();
+    let change = review.changes.last_mut().expect("pushed above");
+    if let Some(risk) = opening.risk {
+        let reason = opening.reason.filter(|reason| !reason.trim().is_empty());
+        if risk == Risk::None || (risk < computed && reason.is_none()) {
+            return Err(Error::Input(format!(
+                "the edit is rated {computed}. It can be lowered as far as `low`, with `--reason`."
+            )));
+        }
+        change.rating = Some(OwnRating { risk, reason });
+    }
+    change.intent = opening.intent.map_or(change.intent.clone(), |intent| intent.trim().into());
+    change.rollback_plan = opening.rollback_plan.or(change.rollback_plan.take());
+    review.records.save(&review.repo, change)?;
+
+    // A gate that ran before the change was opened still counts.
+    let store = Store::open(&store_folder(&review.comparison.new))?;
+    let mut found = Vec::new();
+    for delta in review.comparison.deltas.iter().filter(|delta| {
+        review
+            .changes
+            .iter()
+            .all(|change| change.evidence_for(&delta.name, &delta.versions).is_none())
+    }) {
+        found.extend(
+            store
+                .evidence(&delta.name)?
+                .into_iter()
+                .find(|evidence| evidence.versions == delta.versions),
+        );
+    }
+    gate::record(&mut review, found)?;
+    review.standing()
+}
+
+fn none_open() -> Error {
+    Error::Input(format!("no change is open. Run {OPEN}"))
+}
+
+/// `case` may be `PROMPT/CASE`, where two prompts have a case of that name.
+pub fn accept(case: &str, reason: &str, options: &Options) -> Result<Standing> {
+    if reason.trim().is_empty() {
+        return Err(Error::Input(
+            "the reason is empty. Say with `-m` why this regression is intended.".into(),
+        ));
+    }
+    let mut review = Workspace::find(options)?.review(options)?;
+    let mut open = Vec::new();
+    for delta in &review.comparison.deltas {
+        let n = review.owner(delta).ok_or_else(none_open)?;
+        let evidence = review.changes[n].evidence_for(&delta.name, &delta.versions);
+        open.extend(
+            evidence
+                .iter()
+                .flat_map(|evidence| evidence.regressed.iter().chain(&evidence.unconfirmed))
+                .map(|id| (n, delta, id.clone())),
+        );
+    }
+    open.dedup_by(|a, b| a.1.name == b.1.name && a.2 == b.2);
+    let named: Vec<_> = open
+        .iter()
+        .filter(|(_, delta, id)| id == case || format!("{}/{id}", delta.name) == case)
+        .collect();
+    let [(n, delta, id)] = named[..] else {
+        let known: Vec<_> =
+            open.iter().map(|(_, delta, id)| format!("{}/{id}", delta.name)).collect();
+        return Err(Error::Input(match known.is_empty() {
+            true => format!(
+                "no gate of the present edit found `{case}` regressed. Run `pcr gate` first."
+            ),
+            false => {
+                format!("`{case}` does not name one regression. Choose from {}.", list(&known))
+            }
+        }));
+    };
+    let by = review.repo.identity()?;
+    let acceptance = Acceptance {
+        prompt: delta.name.clone(),
+        case: id.clone(),
+        reason: reason.trim().into(),
+        by,
+        versions: delta.versions.digest(),
+    };
+    let change = &mut review.changes[*n];
+    change
+        .accepted
+        .retain(|other| (&other.prompt, &other.case) != (&acceptance.prompt, &acceptance.case));
+    change.accepted.push(acceptance);
+    review.records.save(&review.repo, change)?;
+    review.standing()
+}
+
+/// Returns where the change stands, and whether it could be approved: there must be a green gate
+/// to approve.
+pub fn approve(
+    note: Option<&str>,
+    key: Option<&Path>,
+    options: &Options,
+) -> Result<(Standing, bool)> {
+    let mut review = Workspace::find(options)?.rated_review(options)?;
+    let newest = review.changes.len().checked_sub(1).ok_or_else(none_open)?;
+    let is_needed = |n: &usize| review.scope(*n).has_rules || !review.scope(*n).deltas.is_empty();
+    let scope = review.scope((0..=newest).rfind(is_needed).ok_or(Error::Input(
+        "no prompt has been edited, so there is nothing to approve.".into(),
+    ))?);
+    let is_green = |delta: &&super::comparison::Delta| {
+        let accepted = scope.change.accepted_in(&delta.name, &delta.versions);
+        let evidence = scope.change.evidence_for(&delta.name, &delta.versions);
+        evidence.is_some_and(|evidence| {
+            evidence.verdict(&accepted) == pcr_core::verdict::Verdict::Green
+        })
+    };
+    if !scope.deltas.iter().all(is_green) {
+        return Ok((review.standing()?, false));
+    }
+    let (risk, note) = (review.risk_of(&scope), note.unwrap_or_default().trim());
+    if review.table.row(risk).notes && note.is_empty() {
+        return Err(Error::Input(format!(
+            "an approval of a {risk}-risk change needs a note. Say with `-m` what you checked."
+        )));
+    }
+    let approval = Approval {
+        by: review.repo.identity()?,
+        date: records::now(),
+        risk,
+        note: note.into(),
+        subject: review.subject(&scope),
+        signature: None,
+    };
+    let (approval, id) = (signed(&review, approval, key)?, scope.change.id.clone());
+    let change = review
+        .changes
+        .iter_mut()
+        .find(|change| change.id == id)
+        .expect("the scope is of an open change");
+    change.approvals.retain(|other| !other.by.eq_ignore_ascii_case(&approval.by));
+    change.approvals.push(approval);
+    review.records.save(&review.repo, change)?;
+    Ok((review.standing()?, true))
+}
+
+fn signed(review: &Review, mut approval: Approval, key: Option<&Path>) -> Result<Approval> {
+    if review.signers.is_some() || key.is_some() {
+        approval.signature = Some(signing::sign(&review.repo, &approval, key)?);
+    }
+    match &review.signers {
+        Some(signers) if signing::signer(&approval, signers)?.is_none() => {
+            Err(Error::Input(format!(
+                "the allowed signers on {} do not list this key for {}. Use a listed key, or have yours added.",
+                review.base.name, approval.by
+            )))
+        }
+        _ => Ok(approval),
+    }
+}

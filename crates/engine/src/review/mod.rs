@@ -1,0 +1,24 @@
+//! Change requests in a git repository: the gate against the base branch, the review, the merge
+//! block and the rollback.
+
+mod assess;
+mod comparison;
+mod gate;
+mod history;
+mod hook_scripts;
+mod hooks;
+mod init;
+mod lifecycle;
+mod records;
+mod rollback;
+mod signing;
+mod state;
+mod workspace;
+
+pub use gate::gate;
+pub use history::log;
+pub use hook_scripts::{Hook, install, uninstall};
+pub use hooks::{Refusal, run_hook};
+pub use init::init;
+pub use lifecycle::{Opening, accept, approve, diff, open, status, verify};
+pub use rollback::rollback;

@@ -1,0 +1,119 @@
+//! The files in `.pcr/changes/`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use pcr_core::change::{Change, FORMAT_VERSION};
+use pcr_core::text::line_of;
+
+use crate::git::{Repo, Tree};
+use crate::{Error, Result, files};
+
+const SLUG_CHARS: usize = 40;
+
+pub struct Records {
+    pub folder: PathBuf,
+}
+
+/// To the second, in UTC.
+pub fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
+/// The id starts with the time, so ids sort by age, and ends at random, so two branches never
+/// choose the same file.
+pub fn new(intent: &str, author: String) -> Change {
+    let (opened, lower) = (now(), intent.to_lowercase());
+    let mut slug = String::new();
+    for word in lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if slug.len() + word.len() > SLUG_CHARS {
+            break;
+        }
+        slug += &format!("{word}-");
+    }
+    let id = format!(
+        "{}-{slug}{:06x}",
+        opened.replace(['-', ':', 'Z'], "").replace('T', "-"),
+        fastrand::u32(..1 << 24)
+    );
+    Change {
+        id,
+        version: FORMAT_VERSION,
+        intent: intent.trim().into(),
+        opened,
+        authors: vec![author],
+        ..Change::default()
+    }
+}
+
+impl Records {
+    pub fn beside(config: &Path) -> Self {
+        Self { folder: config.with_file_name(".pcr").join("changes") }
+    }
+
+    pub fn path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.toml"))
+    }
+
+    /// Oldest first.
+    pub fn ids(&self, tree: &Tree) -> Vec<String> {
+        let mut ids: Vec<_> = tree
+            .names(&self.folder)
+            .iter()
+            .filter_map(|name| name.strip_suffix(".toml"))
+            .map(str::to_owned)
+            .collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    pub fn read(&self, tree: &Tree, id: &str) -> Result<Change> {
+        let path = self.path(id);
+        let text = tree.read(&path, files::MAX_CONFIG_MIB)?;
+        let version = || text.parse::<toml::Table>().ok()?.get("version")?.as_integer();
+        match toml::from_str::<Change>(&text) {
+            Ok(change) if change.version == FORMAT_VERSION => {
+                Ok(Change { id: id.into(), ..change })
+            }
+            _ if version() > Some(FORMAT_VERSION.into()) => {
+                Err(Error::at(path.display(), "a newer pcr wrote this record. Upgrade pcr."))
+            }
+            Ok(_) => Err(Error::at(
+                path.display(),
+                "`version` is not one that pcr has written. Restore the file from git.",
+            )),
+            Err(error) => {
+                let place = format!(
+                    "{}:{}",
+                    path.display(),
+                    error.span().map_or(1, |span| line_of(&text, span.start))
+                );
+                Err(Error::at(
+                    place,
+                    format!(
+                        "the record is damaged: {}. Restore it from git, or delete it.",
+                        error.message()
+                    ),
+                ))
+            }
+        }
+    }
+
+    /// The records that `head` has and `base` lacks. Those of past changes are not even read, and
+    /// none can vouch for a second edit.
+    pub fn open(&self, base: &Tree, head: &Tree) -> Result<Vec<Change>> {
+        let past: HashSet<_> = self.ids(base).into_iter().collect();
+        self.ids(head)
+            .iter()
+            .filter(|id| !past.contains(*id))
+            .map(|id| self.read(head, id))
+            .collect()
+    }
+
+    /// It is staged too, so that `git commit -a` does not leave it behind.
+    pub fn save(&self, repo: &Repo, change: &Change) -> Result<()> {
+        let path = self.path(&change.id);
+        files::write(&path, toml::to_string(change).expect("a record serialises").as_bytes())?;
+        repo.on_paths(&["add", "--force"], &[path]).map(drop)
+    }
+}

@@ -1,0 +1,157 @@
+//! A prompt as one version of the repository has it.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use pcr_core::case::Case;
+use pcr_core::change::Fingerprint;
+use pcr_core::digest::Digest;
+use pcr_model::Provider;
+
+use crate::config::{Config, PromptTable};
+use crate::git::{Checkout, Repo, Tree};
+use crate::prompt::{Prompt, Source, Template};
+use crate::{Options, Result, cases, depends, files};
+
+pub struct State {
+    pub entry: PromptTable,
+    pub config: Rc<Config>,
+    pub tree: Tree,
+    /// Absent for a prompt that a command prints, until that has been run.
+    pub prompt: Option<Rc<Prompt>>,
+    pub prompt_digest: Digest,
+    pub model_digest: Digest,
+    /// What the prompt and the model are read from.
+    pub prompt_files: Vec<PathBuf>,
+    pub model_files: Vec<PathBuf>,
+    /// Parsed only when something changed, as most commits touch no prompt.
+    pub suite_text: Result<String>,
+    pub cases: Vec<Case>,
+}
+
+impl State {
+    /// It runs no command.
+    pub fn load(entry: &PromptTable, config: &Rc<Config>, tree: &Tree) -> Result<Self> {
+        let suite_text = tree.read(&entry.cases, files::MAX_CASES_MIB);
+        let (prompt, prompt_files, content) = match (&entry.command, &entry.file) {
+            (None, Some(file)) => {
+                let prompt = Prompt::new(
+                    Source::read(tree, file, entry.key.as_deref())?,
+                    entry.template,
+                    tree,
+                    &config.root(),
+                )?;
+                // Only rendering finds an include whose name comes from a case.
+                if let (Template::Jinja, Ok(text)) = (prompt.template, &suite_text) {
+                    cases::parse(entry, text)
+                        .iter()
+                        .flatten()
+                        .for_each(|case| _ = prompt.request(case));
+                }
+                let (files, text) = (prompt.files(), prompt.text());
+                // With no braces, every way to read a prompt gives the same.
+                let reading =
+                    if text.contains('{') { prompt.template.to_string() } else { String::new() };
+                (Some(Rc::new(prompt)), files, Digest::of([text, reading]))
+            }
+            (line, file) => {
+                let line = line.as_deref().unwrap_or_default();
+                let mut files =
+                    depends::declared(line, &config.root(), &entry.depends, config, tree)?;
+                files.extend(file.clone());
+                let contents = depends::contents(&files, tree)?;
+                (None, files, Digest::of([line, &format!("{:?} {contents}", entry.template)]))
+            }
+        };
+        let spec = config.model(&Options::default())?;
+        let model_files = match spec.as_ref().map(|spec| spec.provider()) {
+            Some(Ok(Provider::Command(line))) => depends::declared(
+                line,
+                &config.root(),
+                config.model.depends.as_deref().unwrap_or_default(),
+                config,
+                tree,
+            )?,
+            _ => Vec::new(),
+        };
+        let is_own = |path: &&PathBuf| {
+            prompt_files
+                .iter()
+                .chain([&entry.cases, &config.path])
+                .any(|own| files::absolute(own) == **path)
+        };
+        let beside: Vec<_> = model_files.iter().filter(|path| !is_own(path)).cloned().collect();
+        let settings = spec
+            .map(|spec| serde_json::json!([spec.name, spec.base_url, spec.settings]).to_string());
+        let model_digest = Digest::of([
+            settings.unwrap_or_default(),
+            depends::contents(&beside, tree)?.to_string(),
+        ]);
+        Ok(Self {
+            entry: entry.clone(),
+            config: config.clone(),
+            tree: tree.clone(),
+            prompt,
+            prompt_digest: content,
+            model_digest,
+            prompt_files,
+            model_files: beside,
+            suite_text,
+            cases: Vec::new(),
+        })
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.asks_alike(other) && self.suite_text.as_ref().ok() == other.suite_text.as_ref().ok()
+    }
+
+    pub fn asks_alike(&self, other: &Self) -> bool {
+        (self.prompt_digest, self.model_digest) == (other.prompt_digest, other.model_digest)
+    }
+
+    pub fn parse_cases(&mut self) -> Result<()> {
+        self.cases = cases::parse(&self.entry, self.suite_text.as_ref().map_err(Clone::clone)?)?;
+        Ok(())
+    }
+
+    /// Runs the command that prints the prompt, if there is one, in a scratch checkout.
+    pub fn print(&mut self, repo: &Repo, withheld: &[String]) -> Result<()> {
+        if let Some(line) = &self.entry.command {
+            let (checkout, root) =
+                (Checkout::new(repo, &self.tree, &self.config.folder)?, self.config.root());
+            let source = Source::print(line, &checkout.folder, &root, withheld)?;
+            self.prompt =
+                Some(Rc::new(Prompt::new(source, self.entry.template, &self.tree, &root)?));
+        }
+        Ok(())
+    }
+
+    /// Each case's digest, in the suite's order. A note on a case counts if the prompt may use it.
+    pub fn case_digests(&self, cases: &[Case]) -> Vec<Digest> {
+        let text = self
+            .prompt
+            .as_ref()
+            .filter(|_| self.entry.command.is_none())
+            .map(|prompt| prompt.text().to_lowercase());
+        let braces: Vec<_> = text
+            .iter()
+            .flat_map(|text| text.split('{').skip(1))
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
+            .collect();
+        let is_used = |name: &str| {
+            name != "reviewed"
+                && (text.is_none() || braces.iter().any(|inside| inside.contains(name)))
+        };
+        cases.iter().map(|case| case.digest(is_used)).collect()
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        let mut cases = self.case_digests(&self.cases);
+        cases.sort_unstable();
+        Fingerprint {
+            prompt: self.prompt_digest,
+            model: self.model_digest,
+            suite: Digest::of(cases),
+        }
+    }
+}

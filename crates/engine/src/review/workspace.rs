@@ -1,0 +1,69 @@
+//! The repository that a command was typed in.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pcr_model::Secrets;
+
+use super::assess::Review;
+use super::hooks;
+use crate::config;
+use crate::git::{Base, Branches, Repo, Tree};
+use crate::{Error, Options, Result};
+
+pub struct Workspace {
+    pub repo: Arc<Repo>,
+    pub branches: Branches,
+    pub config: PathBuf,
+}
+
+/// There, the code under review may be a stranger's while the keys are the team's.
+pub fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+}
+
+impl Workspace {
+    /// A branch that deletes `pcr.toml` is still held to the base's.
+    pub fn find(options: &Options) -> Result<Self> {
+        let repo = Repo::here()?;
+        let branches = Branches::list(&repo)?;
+        let base = || {
+            let name = options.base.clone().or_else(|| branches.default())?;
+            branches.tree(&name).or_else(|| Some(Tree::at(&repo, &repo.commit(&name)?)))
+        };
+        let is_known = |path: &Path| path.is_file() || base().is_some_and(|tree| tree.has(path));
+        let config = match &options.config {
+            Some(named) => Some(named.clone()).filter(|named| is_known(named)),
+            None => config::nearest(&Tree::Disk).or_else(|| config::nearest(&base()?)),
+        };
+        let place = options.config.as_deref().unwrap_or(config::FILE_NAME.as_ref());
+        let config = config.ok_or_else(|| {
+            Error::at(place.display(), "there is no such file. Write one with `pcr init`.")
+        })?;
+        Ok(Self { repo, branches, config })
+    }
+
+    /// The work tree against the base branch.
+    pub fn review(&self, options: &Options) -> Result<Review> {
+        let mut base = self.branches.base(options.base.as_deref(), &self.config)?;
+        // On the base branch itself, commits that are not yet pushed are under review too.
+        let remote = self.branches.remote(&base.name).filter(|remote| {
+            *remote != base.tip && self.branches.current.as_ref() == Some(&base.name)
+        });
+        if let Some(fork) = remote.and_then(|remote| self.repo.merge_base(remote, &base.tip))
+            && hooks::judge(&self.repo, &self.config, &base.name, &fork, &base.tip, None)?.is_some()
+        {
+            base = Base { name: format!("origin/{}", base.name), tip: fork.clone(), fork };
+        }
+        Review::new(&self.repo, base, &Tree::Disk, &self.config, false)
+    }
+
+    /// The same, with the text of each prompt that a command prints.
+    pub fn rated_review(&self, options: &Options) -> Result<Review> {
+        let mut review = self.review(options)?;
+        review
+            .comparison
+            .print(&self.repo, &if is_ci() { Secrets::variables() } else { Vec::new() })?;
+        Ok(review)
+    }
+}
