@@ -313,7 +313,7 @@ fn where_the_base_lists_signers_only_their_signatures_count() {
     repo.approve_as("first", "--key home/first").exits(0);
     repo.approve_as("alias", "--key home/first").exits(0);
     repo.pcr("verify").exits(1).says("1 of 2 approvals");
-    repo.ok("sed -i.old 's/alias@/second@/' .pcr/changes/*.toml; rm .pcr/changes/*.old");
+    repo.ok("sed -i.old 's/alias@/second@/g' .pcr/changes/*.toml; rm .pcr/changes/*.old");
     repo.pcr("verify").exits(1).says("1 approval void");
     repo.ok("git config user.signingkey '~/second'");
     repo.approve_as("second", "").exits(0);

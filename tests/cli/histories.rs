@@ -124,3 +124,46 @@ fn the_base_is_the_flag_then_the_config_then_master() {
         .exits(0)
         .never_says("kind");
 }
+
+#[test]
+fn a_branch_from_before_the_prompt_was_listed_does_not_verify() {
+    let repo = Repo::new(2, "");
+    repo.ok("pcr hook uninstall; git rm -q --cached pcr.toml; git commit -qm before; git switch -qc early");
+    repo.edit("prompt.txt", "polite", "rude").ok("git commit -qam edit; git switch -q main; git add -A; git commit -qm adopt; git switch -q early");
+    repo.pcr("verify").exits(1).says("rebase");
+    repo.pcr("gate").exits(3);
+}
+
+#[test]
+fn an_edit_that_is_undone_only_in_the_work_tree_does_not_verify() {
+    let repo = Repo::new(2, "");
+    repo.ok("git switch -qc edit");
+    repo.edit("prompt.txt", "polite", "rude")
+        .sh("git commit -qam edit; git checkout -q main prompt.txt; pcr verify")
+        .exits(1);
+}
+
+#[test]
+fn stacked_changes_keep_their_own_records_and_merge_together() {
+    let repo = with_reviewed_branch();
+    repo.ok("git switch -qc stacked");
+    repo.edit("prompt.txt", "- ", "* ").ok("pcr open Tidy.; pcr gate --base edit; pcr approve --base edit; git commit -qam tidy; pcr verify");
+    repo.ok(
+        "git switch -q main; git commit -q --allow-empty -m other; git merge -q --no-edit stacked",
+    );
+    repo.pcr("log").says("Be kind.").says("Tidy.");
+}
+
+#[test]
+fn two_reviewers_can_approve_at_the_same_time() {
+    let repo = Repo::new(2, "");
+    repo.ok("git switch -qc edit");
+    repo.edit("prompt.txt", "polite", "kind")
+        .ok("pcr open 'Be kind.'; pcr gate; git commit -qam edit");
+    for person in ["first", "second"] {
+        repo.ok(&format!("git switch -qc {person} edit"));
+        repo.approve_as(person, "").exits(0);
+        repo.ok("git commit -qam approve");
+    }
+    repo.ok("git merge -q --no-edit first; pcr verify");
+}

@@ -39,6 +39,9 @@ fn a_refusal_loses_no_work() {
     let repo = with_unverified_branch();
     repo.write("old.txt", "unsaved").refused("git merge edit");
     assert_eq!(repo.ok("git status --porcelain").stdout, " M old.txt\n");
+    repo.refused("git merge --autostash edit");
+    assert_eq!(repo.read("old.txt"), "unsaved");
+    repo.refused("git merge --autostash edit");
     repo.edit("prompt.txt", "polite", "blunt").refused("git commit --no-verify -qam edit");
     assert!(repo.read("prompt.txt").contains("blunt"));
 }

@@ -35,6 +35,7 @@ fn force_discards_the_later_change_too() {
         .land("Answer all.");
     repo.ok("git switch -qc back; pcr rollback be-kind --force; pcr gate; pcr verify; git commit -qm back; git switch -q main; git merge -q back");
     assert_eq!(repo.read("prompt.txt"), PROMPT);
+    repo.pcr("rollback").exits(2).says("no change");
 }
 
 #[test]
@@ -69,6 +70,8 @@ fn a_model_and_an_include_are_restored_too() {
     repo.edit("pcr.toml", "'openai:m'", "'openai:n'\ntemperature = 1.0")
         .edit("rules/a.txt", "polite", "kind")
         .land("Move on.");
-    repo.ok("pcr rollback; git commit -qm back");
+    repo.edit("pcr.toml", "[[prompt]]", "retries = 1\n[[prompt]]")
+        .ok("pcr rollback; git commit -qam back");
+    let config = config.replace("[[prompt]]", "retries = 1\n[[prompt]]");
     assert_eq!((repo.read("pcr.toml"), repo.read("rules/a.txt").as_str()), (config, "Be polite."));
 }

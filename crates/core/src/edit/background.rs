@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::lexicon::{
-    DECISIVE, GLUE, NEGATIONS, NORMATIVE, NUMBERS, OBLIGING, OPPOSITES, REPLYING, SHAPING,
-    SUBJECTS, SYNONYMS,
+    GLUE, NEGATIONS, NORMATIVE, NUMBERS, OBLIGING, OPPOSITES, REPLYING, SHAPING, SUBJECTS, SYNONYMS,
 };
 use super::tokens::{stem, tokens};
 use super::wording::differences;
@@ -124,10 +123,7 @@ fn keeps_hard_facts(old: &str, new: &str, before: &[&str], after: &[&str]) -> bo
 
 /// What the words name, with endings dropped and synonyms made one.
 fn topic(words: &[&str]) -> Vec<String> {
-    let named = words
-        .iter()
-        .filter(|word| !GLUE.has(word))
-        .map(|word| if DECISIVE.has(word) { word } else { stem(word) });
+    let named = words.iter().filter(|word| !GLUE.has(word)).map(|word| stem(word));
     let group =
         |word| SYNONYMS.iter().find(|group| group.split(' ').any(|entry| stem(entry) == word));
     named.map(|word| group(word).map_or(word, |group| group).to_owned()).collect()

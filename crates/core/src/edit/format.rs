@@ -55,6 +55,20 @@ pub fn is_format(all: &[Instruction], at: usize) -> bool {
     }
 }
 
+/// Whether a sentence has words for a format, and does not say that it means the input.
+pub fn may_be_format(text: &str) -> bool {
+    let (lower, tokens) = (text.to_lowercase(), tokens(text));
+    let has_markup =
+        tokens.iter().any(|token| token.literal && ["<", "[", "`"].contains(&token.text));
+    let signs = [
+        NOTATIONS.is_in(&lower),
+        SHAPES.is_in(&lower),
+        REPLY.is_in(&lower) || REPLYING.is_in(&lower),
+        has_markup && !text.contains(".</"),
+    ];
+    !INPUT.is_in(&lower) && signs.into_iter().filter(|&sign| sign).count() > 1
+}
+
 /// A list item that is built like a neighbour about the format is about it too.
 fn echoes_format(all: &[Instruction], at: usize) -> bool {
     let opening = |one: &Instruction| {
@@ -142,6 +156,10 @@ fn says_format(text: &str) -> bool {
             && pair[1].text.chars().filter(|c| c.is_uppercase()).count() > 2
     });
 
+    let casts = tokens
+        .windows(2)
+        .any(|pair| ["as", "into"].contains(&pair[0].text) && NOTATIONS.has(&pair[1].lower));
+
     if replies {
         let dictates = DICTATING.iter().any(|words| lower.contains(words));
         if notation
@@ -167,6 +185,7 @@ fn says_format(text: &str) -> bool {
         return false;
     }
     (names_reply && (notation || shape || (quotes && shapes) || names_notation))
+        || casts
         || (shapes && (notation || shape))
         || tokens.iter().filter(|token| SHAPES.is_in(&token.lower)).count() > 2
         || (frames && (quotes || shouts))

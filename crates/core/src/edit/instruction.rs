@@ -247,7 +247,7 @@ pub fn label(line: &str) -> Option<&str> {
 }
 
 fn marker_length(line: &str) -> usize {
-    let number = line.strip_prefix("Step ").unwrap_or(line);
+    let number = line.strip_prefix("Step ").or(line.strip_prefix('(')).unwrap_or(line);
     let after_number = match number
         .strip_prefix(|c: char| c.is_ascii_lowercase())
         .filter(|rest| rest.starts_with(')'))

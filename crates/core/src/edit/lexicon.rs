@@ -133,6 +133,7 @@ pub const SYNONYMS: &[&str] = &[
     "hold contain house keep store",
     "help assist support aid",
     "about around roughly approximately",
+    "usual normal typical general",
     "company firm business",
     "shop store",
     "big large",
@@ -258,15 +259,16 @@ pub static REPLY: Words = Words::new(
 );
 
 /// Notations, which are about the reply unless the sentence says otherwise.
-pub static NOTATIONS: Words =
-    Words::new("json jsonl yaml xml csv tsv toml html markdown latex ssml");
+pub static NOTATIONS: Words = Words::new(
+    "json jsonl yaml xml csv tsv toml html markdown latex ssml asciidoc restructuredtext rst ndjson protobuf bbcode",
+);
 
 /// Words for the shape of a text.
 pub static SHAPES: Words = Words::new(
     "format formatted formatting bullet bulleted numbered heading header headline section tag fence fenced backtick \
      bracket parentheses quotes diff patch field key column paragraph line prefix suffix schema template object array \
      table list plain uppercase lowercase capitals comma semicolon delimiter separator footnote preamble block \
-     structure layout boolean integer decimal bold titled label \
+     structure layout element attribute row boolean integer decimal bold titled label \
      feld felder feldern tabelle liste zeile aufzählung* stichpunkt* absatz champ tableau ligne puces balise \
      campo tabla lista línea viñeta formato etiqueta clave tabela linha chave elenco \
      формат* таблиц* спис* строк* поле поля полями 格式 字段 表格 列表 形式 箇条書き フィールド 형식*",

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::align::{Link, align};
-use super::format::{is_format, shape};
+use super::format::{is_format, may_be_format, shape};
 use super::instruction::{Instruction, Role, label, split};
 use super::lexicon::{OBLIGING, OVERRIDING};
 use super::tokens::{Token, tokens};
@@ -212,6 +212,9 @@ impl Sides {
             }
             Role::Heading | Role::Tag => {
                 (Kind::ChangeConstraint, "a new heading changes what the rules under it mean")
+            }
+            Role::Sentence if may_be_format(&new.text) => {
+                (Kind::ChangeConstraint, "it may bear on the reply's format")
             }
             Role::Sentence if OVERRIDING.is_in(&lower) => {
                 (Kind::ChangeConstraint, "it overrides other instructions")

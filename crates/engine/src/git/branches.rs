@@ -89,6 +89,18 @@ impl Branches {
             .map(str::to_owned)
     }
 
+    /// The local branches that are not checked out here.
+    pub fn others(&self) -> impl Iterator<Item = Tree> {
+        let is_other = |name: &str| {
+            name.strip_prefix("refs/heads/")
+                .is_some_and(|name| self.current.as_deref() != Some(name))
+        };
+        self.refs
+            .iter()
+            .filter(move |(name, _)| is_other(name))
+            .map(|(_, found)| Tree::at(&self.repo, &found.commit))
+    }
+
     pub fn tree(&self, name: &str) -> Option<Tree> {
         self.local(name).or(self.remote(name)).map(|commit| Tree::at(&self.repo, commit))
     }

@@ -34,6 +34,8 @@ pub struct Review {
     pub signers: Option<String>,
     /// The base branch's config as it is now.
     pub ruling: Option<Config>,
+    /// Prompts that the base has listed since the fork, and that this side has changed.
+    pub unlisted: Vec<String>,
 }
 
 /// The part of the comparison that one change answers for.
@@ -62,7 +64,12 @@ impl Review {
         let table = ruling
             .as_ref()
             .map_or_else(|| comparison.new.review.first_time(), |config| config.review.clone());
+        let unlisted = ruling
+            .as_ref()
+            .map(|ruling| comparison.unlisted(ruling, &fork, head))
+            .unwrap_or_default();
         Ok(Self {
+            unlisted,
             repo: repo.clone(),
             base,
             comparison,
@@ -214,7 +221,7 @@ impl Review {
             });
         }
         let (subject, mut valid) = (self.subject(scope), Vec::<(&Approval, _)>::new());
-        for approval in change.approvals.iter().filter(|approval| approval.subject == subject) {
+        for approval in change.approvals.values().filter(|approval| approval.subject == subject) {
             match &self.signers {
                 Some(signers) => valid
                     .extend(signing::signer(approval, signers)?.map(|key| (approval, Some(key)))),
@@ -228,6 +235,17 @@ impl Review {
     pub fn standing(&self) -> Result<Standing> {
         let Comparison { deltas, rules, .. } = &self.comparison;
         let (mut steps, mut blocked, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+        let rebase = format!("merge or rebase on {}, then pcr gate", self.base.name);
+        for name in &self.unlisted {
+            steps.push(Step::missing(
+                format!(
+                    "{name}: {} has put it under review since this branch left",
+                    self.base.name
+                ),
+                &rebase,
+            ));
+            blocked.push(name.clone());
+        }
         for delta in deltas {
             let at_tip = self.at_tip(delta).map(|state| state.fingerprint());
             if at_tip.is_some() && at_tip == delta.versions.after {
@@ -240,10 +258,7 @@ impl Review {
                     "{}: the baseline is outdated, as {} has changed the prompt, its cases or its model since",
                     delta.name, self.base.name
                 );
-                steps.push(Step::missing(
-                    text,
-                    format!("merge or rebase on {}, then pcr gate", self.base.name),
-                ));
+                steps.push(Step::missing(text, &rebase));
                 blocked.push(delta.name.clone());
             } else if let Some(rollback) = self.rollback_of(delta) {
                 steps.push(Step::done(format!(
@@ -254,8 +269,9 @@ impl Review {
                 pending.push(delta);
             }
         }
-        let mut risk = pending
+        let mut risk = deltas
             .iter()
+            .filter(|delta| self.rollback_of(delta).is_none())
             .map(|delta| self.risks(delta).1)
             .chain(rules.first().map(|_| Risk::High))
             .max()

@@ -12,9 +12,9 @@ use pcr_core::text::list;
 
 use super::signing;
 use super::state::State;
-use crate::Result;
 use crate::config::{Config, PromptTable};
 use crate::git::{Repo, Tree};
+use crate::{Options, Result};
 
 /// A prompt that differs in a way that needs a change request.
 pub struct Delta {
@@ -113,6 +113,30 @@ impl Comparison {
         let outcome =
             serde_json::json!([new.review.demands(), new.base, signers, builds, rules.len()]);
         Ok(Self { old, new, deltas, rules, rules_digest: Digest::of([outcome.to_string()]) })
+    }
+
+    /// The prompts of `ruling` that neither side lists, but whose text or model differs between them.
+    pub fn unlisted(&self, ruling: &Config, base: &Tree, head: &Tree) -> Vec<String> {
+        let listed: Vec<_> =
+            self.old.iter().chain([&self.new]).flat_map(|config| &config.prompts).collect();
+        let is_new = |entry: &&PromptTable| {
+            listed.iter().all(|other| {
+                other.name != entry.name && (&other.file, &other.key) != (&entry.file, &entry.key)
+            })
+        };
+        let model = |config: &Config| config.model(&Options::default()).ok();
+        let model_changed = self.old.as_ref().is_some_and(|old| model(old) != model(&self.new));
+        let text = |entry, tree| {
+            State::load(entry, &Rc::new(Config::absent(&ruling.path)), tree)
+                .ok()
+                .map(|state| state.prompt_digest)
+        };
+        let changed = ruling
+            .prompts
+            .iter()
+            .filter(is_new)
+            .filter(|entry| model_changed || text(entry, base) != text(entry, head));
+        changed.map(|entry| entry.name.clone()).collect()
     }
 
     /// Runs the commands that print prompts, so that their text can be rated.

@@ -23,13 +23,19 @@ use crate::recording::Replay;
 use crate::responder::{Responder, Surroundings};
 use crate::store::Store;
 use crate::subject::Subject;
-use crate::{Event, Options, Result, cases, conclude};
+use crate::{Error, Event, Options, Result, cases, conclude};
 
 const SOURCE_ONLY: &str = "Change the source of a prompt without changing its text.";
 
 pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     let workspace = Workspace::find(options)?;
     let mut review = workspace.rated_review(options)?;
+    if let Some(name) = review.unlisted.first() {
+        let base = &review.base.name;
+        return Err(Error::Environment(format!(
+            "{base} has put `{name}` under review since this branch left. Merge or rebase on {base}."
+        )));
+    }
     // What a check may read and run is the base's to say, where the keys are not the author's.
     let mut config = (*review.comparison.new).clone();
     if let Some(ruling) = review.ruling.as_ref().filter(|_| is_ci()) {

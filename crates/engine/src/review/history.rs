@@ -35,15 +35,38 @@ pub fn newest_first(workspace: &Workspace) -> Result<Vec<Change>> {
     ids.iter().map(|id| records.read(&Tree::Disk, id)).collect()
 }
 
+/// For each change that is undone, the rollback that did it. A forced one also undoes the changes
+/// to the same prompts that came in between.
+pub fn undone(newest_first: &[Change]) -> HashMap<String, String> {
+    let mut undone = HashMap::new();
+    for (n, change) in newest_first.iter().enumerate() {
+        let Some(at) = change
+            .rollback
+            .as_ref()
+            .and_then(|rollback| newest_first.iter().position(|other| other.id == rollback.of))
+        else {
+            continue;
+        };
+        let is_restored = |prompt: &String| {
+            newest_first[at].evidence.iter().any(|evidence| evidence.prompt == *prompt)
+        };
+        let between = newest_first[n.min(at)..at].iter().filter(|other| {
+            !other.evidence.is_empty()
+                && other.evidence.iter().all(|evidence| is_restored(&evidence.prompt))
+        });
+        undone.extend(
+            between.chain([&newest_first[at]]).map(|other| (other.id.clone(), change.id.clone())),
+        );
+    }
+    undone
+}
+
 pub fn log(options: &Options) -> Result<Log> {
     let workspace = Workspace::find(options)?;
     let base = workspace.branches.base(options.base.as_deref(), &workspace.config)?;
     let merged = Records::beside(&workspace.config).ids(&Tree::at(&workspace.repo, &base.tip));
     let changes = newest_first(&workspace)?;
-    let undone: HashMap<_, _> = changes
-        .iter()
-        .filter_map(|change| Some((change.rollback.as_ref()?.of.clone(), change.id.clone())))
-        .collect();
+    let undone = undone(&changes);
     let entry = |change: Change| LogEntry {
         id: change.id.clone(),
         merged: merged.binary_search(&change.id).is_ok(),
@@ -52,7 +75,7 @@ pub fn log(options: &Options) -> Result<Log> {
             .evidence
             .iter()
             .map(|evidence| evidence.risk)
-            .chain(change.approvals.last().map(|approval| approval.risk))
+            .chain(change.approvals.values().map(|approval| approval.risk))
             .max(),
         change,
     };

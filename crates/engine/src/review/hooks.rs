@@ -42,7 +42,9 @@ pub fn run_hook(hook: Hook, config: &Path, input: &str) -> Result<Option<Refusal
                 .map(|words| (words[3].to_owned(), words[1].to_owned()));
             let mut updates = pushed.chain(from_pre_commit_framework(&reference));
             updates.find_map(|(old, new)| {
-                repo.commit(&old).or(remote.map(str::to_owned)).zip(repo.commit(&new))
+                repo.commit(&old)
+                    .or(remote.or(branches.local(&name)).map(str::to_owned))
+                    .zip(repo.commit(&new))
             })
         }
     };
@@ -58,7 +60,9 @@ pub fn run_hook(hook: Hook, config: &Path, input: &str) -> Result<Option<Refusal
         Hook::ReferenceTransaction if !is_checked_out || undo_fast_forward(&repo, &old, &new) => {
             None
         }
-        _ => Some("The edit is still staged. `git switch -c NAME` takes it to a branch."),
+        _ => Some(
+            "The edit is still staged. `git switch -c NAME` takes it to a branch; `pcr rollback` undoes a merged change.",
+        ),
     };
     Ok(verdict?.map(|standing| Refusal { standing, way_back }))
 }
@@ -81,7 +85,14 @@ fn undo_fast_forward(repo: &Repo, old: &str, new: &str) -> bool {
     };
     (action.starts_with("merge ") || action.starts_with("pull") || is_kept()) && {
         let _ = repo.run(&["update-index", "-q", "--refresh"]);
-        repo.run(&["read-tree", "-m", "-u", new, old]).is_ok()
+        let undone = repo.run(&["read-tree", "-m", "-u", new, old]).is_ok();
+        // Git puts back what `--autostash` took only after a merge that succeeds.
+        if repo.commit("MERGE_AUTOSTASH").is_some()
+            && repo.run(&["stash", "apply", "MERGE_AUTOSTASH"]).is_ok()
+        {
+            let _ = repo.run(&["update-ref", "-d", "MERGE_AUTOSTASH"]);
+        }
+        undone
     }
 }
 
@@ -122,20 +133,30 @@ pub fn judge(
     if direct.blocked.is_empty() {
         return Ok(None);
     }
-    // Several changes may arrive at once, each verified against the one before.
-    let commits = if is_commit {
-        repo.text(&["rev-list", "--first-parent", "--reverse", &format!("{old}..{new}")])?
-    } else {
-        String::new()
-    };
-    let mut verified = old;
-    for commit in commits.lines() {
-        match standing(verified, commit) {
-            Ok(step) if step.blocked.is_empty() => verified = commit,
-            Ok(step) if commit == new => direct = step,
-            Ok(_) | Err(Error::Input(_)) => {}
-            Err(error) => return Err(error),
+    // Several changes may arrive at once, each verified against the one before: in a line, or on
+    // the branch that is being merged.
+    let merged = if is_commit { repo.commit(&format!("{new}^2")) } else { being_merged(repo) };
+    for end in [is_commit.then(|| new.to_owned()), merged].into_iter().flatten() {
+        let commits =
+            repo.text(&["rev-list", "--first-parent", "--reverse", &format!("{old}..{end}")])?;
+        let mut verified = old;
+        for commit in commits.lines().filter(|commit| *commit != new).chain([new]) {
+            match standing(verified, commit) {
+                Ok(step) if step.blocked.is_empty() => verified = commit,
+                Ok(_) | Err(Error::Input(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if verified == new {
+            return Ok(None);
         }
     }
-    Ok((verified != new).then_some(direct))
+    Ok(Some(direct))
+}
+
+/// Before git has written `MERGE_HEAD`, it names the commit in a variable.
+fn being_merged(repo: &Repo) -> Option<String> {
+    let mut names = std::env::vars_os()
+        .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("GITHEAD_")?.to_owned()));
+    repo.commit(&names.next().unwrap_or("MERGE_HEAD".into()))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pcr_core::change::{Acceptance, Approval, OwnRating, check_intent};
+use pcr_core::change::{Acceptance, Approval, Change, OwnRating, check_intent};
 use pcr_core::edit::Risk;
 use pcr_core::standing::{Standing, Step};
 use pcr_core::text::list;
@@ -28,13 +28,15 @@ pub fn diff(options: &Options) -> Result<Standing> {
 }
 
 pub fn verify(options: &Options) -> Result<Standing> {
-    Workspace::find(options)?.review(options)?.standing()
+    let workspace = Workspace::find(options)?;
+    workspace.verify(&workspace.review(options)?)
 }
 
 /// As `verify`, and whether the result has been committed.
 pub fn status(options: &Options) -> Result<Standing> {
-    let review = Workspace::find(options)?.review(options)?;
-    let mut standing = review.standing()?;
+    let workspace = Workspace::find(options)?;
+    let review = workspace.review(options)?;
+    let mut standing = workspace.verify(&review)?;
     let states = review.comparison.deltas.iter().filter_map(|delta| delta.after.as_ref());
     let mut files: Vec<_> = states
         .flat_map(|state| state.prompt_files.iter().chain([&state.entry.cases]).cloned())
@@ -56,8 +58,15 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
         .as_deref()
         .map_or(Ok(()), check_intent)
         .map_err(|problem| Error::Input(problem.into()))?;
-    let mut review = Workspace::find(options)?.review(options)?;
-    if review.changes.is_empty() {
+    let workspace = Workspace::find(options)?;
+    let mut review = workspace.review(options)?;
+    // A branch that is stacked on another has that one's record too, and must not overwrite it.
+    let is_anothers = |change: &Change| {
+        let is_shared =
+            workspace.branches.others().any(|tree| tree.has(&review.records.path(&change.id)));
+        opening.intent.as_ref().is_some_and(|intent| intent.trim() != change.intent) && is_shared
+    };
+    if review.changes.last().is_none_or(is_anothers) {
         let intent = opening.intent.as_deref().ok_or_else(none_open)?;
         review.changes.push(records::new(intent, review.repo.identity()?));
     }
@@ -202,8 +211,11 @@ pub fn approve(
         .iter_mut()
         .find(|change| change.id == id)
         .expect("the scope is of an open change");
-    change.approvals.retain(|other| !other.by.eq_ignore_ascii_case(&approval.by));
-    change.approvals.push(approval);
+    change.approvals.insert(approval.by.to_lowercase(), approval);
+    // An edit that was gated and then given up must not be rolled back later.
+    change.evidence.retain(|evidence| {
+        review.comparison.deltas.iter().any(|delta| delta.name == evidence.prompt)
+    });
     review.records.save(&review.repo, change)?;
     Ok((review.standing()?, true))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pcr_core::change::{Change, FORMAT_VERSION};
 use pcr_core::text::line_of;
+use serde_json::json;
 
 use crate::git::{Repo, Tree};
 use crate::{Error, Result, files};
@@ -113,7 +114,30 @@ impl Records {
     /// It is staged too, so that `git commit -a` does not leave it behind.
     pub fn save(&self, repo: &Repo, change: &Change) -> Result<()> {
         let path = self.path(&change.id);
-        files::write(&path, toml::to_string(change).expect("a record serialises").as_bytes())?;
-        repo.on_paths(&["add", "--force"], &[path]).map(drop)
+        let attributes = self.folder.with_file_name(".gitattributes");
+        if !attributes.exists() {
+            files::write(&attributes, b"changes/*.toml merge=union\n")?;
+        }
+        files::write(&path, render(change).as_bytes())?;
+        repo.on_paths(&["add", "--force"], &[path, attributes]).map(drop)
     }
+}
+
+/// Each approval is one line at the end, so that git can merge those of two reviewers.
+fn render(change: &Change) -> String {
+    let rest = Change { approvals: Default::default(), ..change.clone() };
+    let mut text = toml::to_string(&rest).expect("a record serialises") + "\n[approvals]\n";
+    for (person, approval) in &change.approvals {
+        // A JSON string is a TOML string too, but for this one character.
+        let fields = json!(approval);
+        let fields: Vec<_> = fields
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect();
+        text += &format!("{} = {{ {} }}\n", json!(person), fields.join(", "))
+            .replace('\x7f', "\\u007f");
+    }
+    text
 }

@@ -1,6 +1,6 @@
 //! `pcr rollback`: puts back a text that was in service, with no model call and no approval.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use super::history;
 use super::records::{self, Records};
 use super::state::State;
 use super::workspace::Workspace;
-use crate::config::Config;
+use crate::config::{Config, PromptTable};
 use crate::git::Tree;
 use crate::prompt::embedded::Document;
 use crate::{Error, Options, Result, files};
@@ -34,9 +34,24 @@ pub struct Restored {
 
 type Writes = BTreeMap<PathBuf, Vec<u8>>;
 
-fn state(tree: &Tree, config: &Path, name: &str) -> Result<State> {
+/// A prompt that has been renamed is known by its text.
+fn state(tree: &Tree, config: &Path, evidence: &Evidence) -> Result<State> {
     let config = Rc::new(Config::at(tree, config)?);
-    let entry = config.prompts.iter().find(|entry| entry.name == name);
+    let (name, versions) = (&evidence.prompt, evidence.versions);
+    let has_its_text = |entry: &&PromptTable| {
+        State::load(entry, &config, tree).is_ok_and(|state| {
+            versions
+                .before
+                .iter()
+                .chain(&versions.after)
+                .any(|side| side.prompt == state.prompt_digest)
+        })
+    };
+    let entry = config
+        .prompts
+        .iter()
+        .find(|entry| entry.name == *name)
+        .or_else(|| config.prompts.iter().find(has_its_text));
     let entry = entry.ok_or_else(|| {
         Error::at(
             config.path.display(),
@@ -99,9 +114,8 @@ pub fn rollback(
         else {
             continue;
         };
-        let now = state(&Tree::Disk, &workspace.config, &evidence.prompt)?;
-        let committed =
-            state(&Tree::at(&workspace.repo, "HEAD"), &workspace.config, &evidence.prompt);
+        let now = state(&Tree::Disk, &workspace.config, evidence)?;
+        let committed = state(&Tree::at(&workspace.repo, "HEAD"), &workspace.config, evidence);
         if !committed.is_ok_and(|committed| committed.asks_alike(&now)) {
             return Err(uncommitted(&format!("`{}`", evidence.prompt)));
         }
@@ -123,7 +137,7 @@ pub fn rollback(
         let (commit, then) = find_in_history(&workspace, evidence, &now, before)?;
         plan(&workspace, &then, &now, model_changed, &mut writes)?;
         to.get_or_insert(commit);
-        expected.push((&evidence.prompt, before.prompt));
+        expected.push((evidence, before.prompt));
     }
     let to = to.ok_or_else(|| {
         Error::Input(format!(
@@ -142,8 +156,8 @@ pub fn rollback(
     };
     let clean: Vec<_> = files.iter().filter(is_clean).cloned().collect();
     apply(&writes, || {
-        expected.iter().all(|(name, digest)| {
-            state(&Tree::Disk, &workspace.config, name)
+        expected.iter().all(|(evidence, digest)| {
+            state(&Tree::Disk, &workspace.config, evidence)
                 .is_ok_and(|state| state.prompt_digest == *digest)
         })
     })?;
@@ -163,8 +177,7 @@ pub fn rollback(
 }
 
 fn choose<'a>(changes: &'a [Change], named: Option<&str>) -> Result<&'a Change> {
-    let undone: HashSet<_> =
-        changes.iter().filter_map(|change| Some(change.rollback.as_ref()?.of.as_str())).collect();
+    let undone = history::undone(changes);
     let edits = |evidence: &Evidence| {
         evidence
             .versions
@@ -173,7 +186,8 @@ fn choose<'a>(changes: &'a [Change], named: Option<&str>) -> Result<&'a Change> 
             .is_some_and(|(a, b)| (a.prompt, a.model) != (b.prompt, b.model))
     };
     let Some(named) = named else {
-        let mut candidates = changes.iter().filter(|change| !undone.contains(change.id.as_str()));
+        let mut candidates =
+            changes.iter().filter(|change| !undone.contains_key(change.id.as_str()));
         let latest = candidates.find(|change| {
             change.evidence.iter().any(|evidence| {
                 evidence.risk > Risk::None
@@ -326,12 +340,17 @@ fn with_model_of(config: &str, earlier: &str) -> Option<String> {
     );
     let (table, old) =
         (config.get_mut("model")?.as_table_like_mut()?, earlier.get("model")?.as_table_like()?);
-    let added: Vec<_> =
-        table.iter().map(|(key, _)| key.to_owned()).filter(|key| !old.contains_key(key)).collect();
+    // These are not part of a change, so whatever they are now stays.
+    let is_model = |key: &str| !["timeout", "retries", "concurrency"].contains(&key);
+    let added: Vec<_> = table
+        .iter()
+        .map(|(key, _)| key.to_owned())
+        .filter(|key| is_model(key) && !old.contains_key(key))
+        .collect();
     added.iter().for_each(|key| _ = table.remove(key));
-    old.iter().for_each(|(key, value)| {
-        *table.entry(key).or_insert(toml_edit::Item::None) = value.clone()
-    });
+    for (key, value) in old.iter().filter(|(key, _)| is_model(key)) {
+        *table.entry(key).or_insert(toml_edit::Item::None) = value.clone();
+    }
     Some(config.to_string())
 }
 

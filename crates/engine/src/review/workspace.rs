@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pcr_core::standing::{Standing, Step};
+use pcr_core::verdict::Verdict;
 use pcr_model::Secrets;
 
 use super::assess::Review;
 use super::hooks;
-use crate::config;
+use crate::config::{self, Config};
 use crate::git::{Base, Branches, Repo, Tree};
 use crate::{Error, Options, Result};
 
@@ -40,7 +42,55 @@ impl Workspace {
         let config = config.ok_or_else(|| {
             Error::at(place.display(), "there is no such file. Write one with `pcr init`.")
         })?;
+        let files = Config::at(&Tree::Disk, &config)
+            .into_iter()
+            .flat_map(|config| config.prompts)
+            .filter_map(|entry| entry.file);
+        for file in files {
+            let is_submodule = |folder: &Path| {
+                !folder.as_os_str().is_empty() && repo.root.join(folder).join(".git").exists()
+            };
+            if repo.inside(&file).is_some_and(|inside| inside.ancestors().any(is_submodule)) {
+                return Err(Error::at(
+                    file.display(),
+                    "the prompt is in a submodule. Put it under pcr in that repository.",
+                ));
+            }
+        }
         Ok(Self { repo, branches, config })
+    }
+
+    /// Whether the work tree may merge, and with it what is committed.
+    pub fn verify(&self, review: &Review) -> Result<Standing> {
+        let (mut standing, base) = (review.standing()?, &review.base);
+        let Some(head) = self.repo.commit("HEAD").filter(|head| *head != base.fork) else {
+            return Ok(standing);
+        };
+        let against = |base: Base, tree: &Tree| {
+            Review::new(&self.repo, base, tree, &self.config, true)?.standing()
+        };
+        if standing.blocked.is_empty() {
+            // An edit that is undone only in the work tree would still merge.
+            let is_hidden = |name: &String| {
+                standing.prompts.iter().all(|prompt| prompt.name != *name)
+                    && (!name.is_empty() || standing.rules.is_empty())
+            };
+            let committed = against(base.clone(), &Tree::at(&self.repo, &head)).ok();
+            return Ok(committed
+                .filter(|committed| committed.blocked.iter().any(is_hidden))
+                .unwrap_or(standing));
+        }
+        let at_head = Base { name: base.name.clone(), tip: head.clone(), fork: head.clone() };
+        if review.changes.len() > 1
+            && base.tip == base.fork
+            && against(at_head, &Tree::Disk)?.steps.is_empty()
+            && hooks::judge(&self.repo, &self.config, &base.name, &base.tip, &head, None)?.is_none()
+        {
+            standing.steps =
+                vec![Step::done("each of its changes verifies against the one before".into())];
+            standing.verdict = Verdict::Green;
+        }
+        Ok(standing)
     }
 
     /// The work tree against the base branch.

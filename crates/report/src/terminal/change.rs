@@ -125,7 +125,7 @@ pub fn log(log: &Log) -> String {
             change.accepted.iter().map(|one| format!("accepted {}: {}", one.case, one.reason)),
         );
         details.extend(
-            change.approvals.iter().map(|one| format!("approved by {}. {}", one.by, one.note)),
+            change.approvals.values().map(|one| format!("approved by {}. {}", one.by, one.note)),
         );
         details.extend(change.rollback_plan.iter().map(|plan| format!("rollback plan: {plan}")));
         details
