@@ -1,6 +1,6 @@
 //! The flags that commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 use pcr_engine::{Options, Template};
@@ -21,6 +21,52 @@ pub struct ReviewFlags {
 impl ReviewFlags {
     pub fn options(&self) -> Options {
         Options { config: self.config.clone(), base: self.base.clone(), ..Options::default() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct OnePrompt {
+    /// The prompt [default: every prompt in pcr.toml]
+    #[arg(requires = "cases")]
+    prompt: Option<PathBuf>,
+    /// Its golden cases
+    cases: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: TrialFlags,
+}
+
+impl OnePrompt {
+    pub fn files(&self) -> Option<(&Path, &Path)> {
+        self.prompt.as_deref().zip(self.cases.as_deref())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Comparison {
+    /// The prompt in service [default: each changed prompt in pcr.toml, against the base branch]
+    #[arg(requires = "cases")]
+    old: Option<PathBuf>,
+    /// The edited prompt
+    new: Option<PathBuf>,
+    /// The golden cases
+    cases: Option<PathBuf>,
+    /// The branch to compare with [default: `base` in pcr.toml, the remote's default, main or master]
+    #[arg(long, value_name = "REF", conflicts_with = "old")]
+    base: Option<String>,
+    /// Run every case, whatever the risk
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    pub flags: TrialFlags,
+}
+
+impl Comparison {
+    pub fn files(&self) -> Option<[&Path; 3]> {
+        Some([self.old.as_deref()?, self.new.as_deref()?, self.cases.as_deref()?])
+    }
+
+    pub fn options(&self) -> Options {
+        Options { base: self.base.clone(), full: self.full, ..self.flags.options() }
     }
 }
 

@@ -31,6 +31,10 @@ enum Command {
     Verify(commands::verify::Args),
     Log(commands::log::Args),
     Rollback(commands::rollback::Args),
+    Blame(commands::blame::Args),
+    Coverage(commands::coverage::Args),
+    Cases(commands::cases::Args),
+    Monitor(commands::monitor::Args),
     Hook(commands::hook::Args),
 }
 
@@ -47,6 +51,10 @@ fn main() -> Exit {
         Command::Verify(args) => args.execute(),
         Command::Log(args) => args.execute(),
         Command::Rollback(args) => args.execute(),
+        Command::Blame(args) => args.execute(),
+        Command::Coverage(args) => args.execute(),
+        Command::Cases(args) => args.execute(),
+        Command::Monitor(args) => args.execute(),
         Command::Hook(args) => args.execute(),
     };
     result.unwrap_or_else(|error| output::fail(&error))

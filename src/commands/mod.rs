@@ -2,11 +2,15 @@
 
 pub mod accept;
 pub mod approve;
+pub mod blame;
+pub mod cases;
+pub mod coverage;
 pub mod diff;
 pub mod gate;
 pub mod hook;
 pub mod init;
 pub mod log;
+pub mod monitor;
 pub mod open;
 pub mod rollback;
 pub mod run;

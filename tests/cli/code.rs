@@ -195,3 +195,24 @@ fn assertions_mean_what_they_say() {
     };
     Replies(rows.map(row).into()).check();
 }
+
+#[test]
+fn real_replies_get_the_outcomes_of_a_plain_build() {
+    let cases: Vec<Value> =
+        serde_json::from_str(include_str!("../../examples/cpp-fixer/cases.json")).unwrap();
+    let lines: Vec<Value> = include_str!("../data/replies.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let reply = |line: &Value| {
+        let case = cases.iter().find(|case| case["id"] == line["case"]).unwrap().clone();
+        (case, line["reply"].as_str().unwrap().to_owned(), "")
+    };
+    let passed: Vec<_> = Replies(lines.iter().map(reply).collect())
+        .check()
+        .statuses()
+        .iter()
+        .map(|status| json!(status == "passed"))
+        .collect();
+    assert_eq!(passed, lines.iter().map(|line| line["passes"].clone()).collect::<Vec<_>>());
+}

@@ -27,14 +27,39 @@ fn the_harmful_edit_is_red_as_the_readme_shows() {
     }
 }
 
-#[test]
-fn the_walkthrough_runs() {
-    let page = include_str!("../../docs/workflow.md");
+/// Runs a page's shell blocks as one script.
+fn follow(page: &str, prelude: &str) -> Ran {
     let script: String =
         page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let project = Project::new();
     project.write("home/.gitconfig", "[user]\nname = Author\nemail = author@example.com\n");
-    let ran = project
-        .sh(&format!("EXAMPLE='{}/examples/cpp-fixer'\n{script}", env!("CARGO_MANIFEST_DIR")));
-    ran.exits(0).says("Prompt change without green gate.").says("GREEN").says("rolled back");
+    project
+        .sh(&format!("EXAMPLES='{}/examples'\n{prelude}\n{script}", env!("CARGO_MANIFEST_DIR")))
+        .exits(0)
+}
+
+#[test]
+fn the_walkthrough_runs() {
+    let ran = follow(include_str!("../../docs/workflow.md"), "EXAMPLE=$EXAMPLES/cpp-fixer");
+    ran.says("Prompt change without green gate.").says("GREEN").says("rolled back");
+}
+
+#[test]
+fn the_lost_throw_is_caught_traced_and_locked_down() {
+    let ran = follow(
+        include_str!("../../examples/lost-throw/README.md"),
+        "cp \"$EXAMPLES\"/lost-throw/* .",
+    );
+    let ran = ran.says("RED: 2 of 7 cases lost error handling").says("Passing: 7 cases");
+    let ran = ran
+        .says("concise.txt:4 causes the loss of throw std::invalid_argument")
+        .never_says("concise.txt:1 ");
+    ran.says("9/9 cases passed").says("7/9 cases passed");
+}
+
+#[test]
+fn the_one_word_edit_is_red() {
+    let page = include_str!("../../examples/cpp-fixer/README.md")
+        .replace("replies.jsonl\n```", "replies.jsonl || true\n```");
+    follow(&page, "cp \"$EXAMPLES\"/cpp-fixer/* .").says("RED: 1 of 20 cases regressed");
 }

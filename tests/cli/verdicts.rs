@@ -39,7 +39,7 @@ Pass rate 58% → 58%: +0 points (95% interval -42 to +42).
 "#;
     assert!(report.starts_with(expected), "{report}");
     assert!(
-        report.contains("32 model calls") && report.contains("\nNext: revise the edit"),
+        report.contains("32 model calls") && report.contains("\nNext: `pcr blame`"),
         "{report}"
     );
 

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use fancy_regex::Regex;
-use pcr_core::case::{Assertion, Expectation};
+use pcr_core::case::{Assertion, Case, Expectation};
 use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
+use pcr_core::reply::Reply;
 use pcr_core::text::shorten;
 use serde_json::Value;
 
@@ -32,14 +33,16 @@ pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
     })
 }
 
-pub fn check(assertions: &[Assertion], answer: &str) -> Result<Outcome, Unmeasured> {
-    for Assertion { negated, expectation } in assertions {
+pub fn check(case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
+    let answer = reply.answer();
+    for Assertion { negated, expectation } in &case.assertions {
         let holds = match expectation {
             Expectation::Equals(text) => answer == text,
             Expectation::EqualsJson(value) => {
                 serde_json::from_str(answer).is_ok_and(|json| same(&json, value))
             }
             Expectation::Contains(text) => answer.contains(text),
+            Expectation::Feature(name) => crate::traits(case, reply).has(name),
             Expectation::Regex(pattern) => is_match(pattern, answer).map_err(|error| {
                 Unmeasured::once(format!("cannot match /{pattern}/; simplify it ({error})"))
             })?,
@@ -56,6 +59,7 @@ fn failure(expectation: &Expectation, negated: bool, answer: &str) -> Failure {
     let wanted = match expectation {
         Expectation::Equals(text) => format!("equal {}", quote(text)),
         Expectation::EqualsJson(value) => format!("equal {}", shorten(&value.to_string(), 80)),
+        Expectation::Feature(name) => format!("have {name}"),
         Expectation::Contains(text) => format!("contain {}", quote(text)),
         Expectation::Regex(pattern) => format!("match /{}/", shorten(pattern, 80)),
     };

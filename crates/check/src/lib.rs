@@ -7,7 +7,8 @@ mod patch;
 pub mod project;
 pub mod sandbox;
 
-use pcr_core::case::Case;
+use pcr_core::case::{Case, Expectation};
+use pcr_core::drift::{Class, Traits, text};
 use pcr_core::outcome::{Failure, FailureKind};
 use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Settings;
@@ -43,10 +44,46 @@ pub fn unfinished(reply: &Reply, settings: &Settings) -> Option<Failure> {
     Some(Failure::new(kind, message))
 }
 
+/// The C++ in a reply, where the case or the reply says that there is some.
+fn code(case: &Case, answer: &str) -> Option<String> {
+    let is_cpp =
+        case.is_cpp() && (case.runs_code() || case.source().is_some() || case.target.is_some());
+    (is_cpp || ["```cpp", "```c++"].iter().any(|fence| answer.contains(fence)))
+        .then(|| cpp::fix(case, answer))
+        .flatten()
+}
+
 /// The part of a reply that a diff should show: the fix where there is one, else the answer.
 pub fn gist(case: &Case, reply: &Reply) -> String {
-    let fix = (case.runs_code() || case.target.is_some())
-        .then(|| cpp::fix(case, reply.answer()))
-        .flatten();
-    fix.unwrap_or_else(|| reply.answer().to_owned())
+    code(case, reply.answer()).unwrap_or_else(|| reply.answer().to_owned())
+}
+
+/// What a reply does, for drift.
+pub fn traits(case: &Case, reply: &Reply) -> Traits {
+    let answer = reply.answer();
+    let Some(code) = code(case, answer) else {
+        let mut traits = text::traits(answer);
+        if reply.finish == Finish::Refused {
+            traits.add(Class::Refusal, text::REFUSAL);
+        }
+        return traits;
+    };
+    let mut traits = cpp::traits(&code);
+    let words = |text: &str| text.split_whitespace().count();
+    let shapes = [
+        ("a code fence", answer.contains("```")),
+        ("text beside the code", words(answer) > words(&code) + 5),
+    ];
+    shapes
+        .into_iter()
+        .filter(|(_, found)| *found)
+        .for_each(|(name, _)| traits.add(Class::Structure, name));
+    traits
+}
+
+/// What a reply's code throws, catches and asserts, less what the case itself checks for.
+pub fn handling(case: &Case, reply: &Reply) -> Option<Vec<String>> {
+    let mut handling = cpp::traits(&code(case, reply.answer())?).handling();
+    handling.retain(|name| case.assertions.iter().all(|assertion| !matches!(&assertion.expectation, Expectation::Feature(checked) if checked == name)));
+    Some(handling)
 }

@@ -48,12 +48,24 @@ impl Case {
 
     /// Changes with what is asked or checked. Notes on the case count only if `is_used`.
     pub fn digest(&self, is_used: impl Fn(&str) -> bool) -> Digest {
-        const NOTES: [&str; 5] = ["description", "tags", "constraint", "edge", "reviewed"];
+        const NOTES: [&str; 7] =
+            ["id", "origin", "description", "tags", "constraint", "edge", "reviewed"];
         let fields =
             self.fields.iter().filter(|(name, _)| !NOTES.contains(&name.as_str()) || is_used(name));
         let checks = serde_json::to_string(&(&self.test_calls, &self.test, &self.assertions))
             .expect("checks serialise");
         Digest::of(fields.flat_map(|(name, field)| [name, field.as_str()]).chain([checks.as_str()]))
+    }
+
+    /// The digest of a case apart from any prompt. One with no other input may ask its `description`.
+    pub fn identity(&self) -> Digest {
+        self.digest(|name| name == "description" && self.source().or(self.text("input")).is_none())
+    }
+
+    pub fn is_cpp(&self) -> bool {
+        ["", "cpp", "c++", "cxx", "cc"]
+            .iter()
+            .any(|name| self.text("language").unwrap_or_default().trim().eq_ignore_ascii_case(name))
     }
 
     pub fn runs_code(&self) -> bool {
@@ -90,4 +102,6 @@ pub enum Expectation {
     EqualsJson(serde_json::Value),
     Contains(String),
     Regex(String),
+    /// The reply has this feature, as drift names it.
+    Feature(String),
 }

@@ -105,6 +105,9 @@ pub struct Evidence {
     /// Cases that block unless they are accepted.
     pub regressed: Vec<String>,
     pub unconfirmed: Vec<String>,
+    /// Each drift in a line, and the cases in which any shows.
+    pub drift: Vec<String>,
+    pub drifted: Vec<String>,
     /// The rest of the suite was shown worse as well.
     pub worse_overall: bool,
     pub incomplete: bool,

@@ -1,13 +1,18 @@
 //! pcr's types and its verdict. Nothing here touches a file, a clock or a socket.
 
+pub mod blame;
 pub mod case;
 pub mod change;
+pub mod coverage;
 pub mod digest;
+pub mod drift;
 pub mod edit;
+pub mod findings;
 pub mod outcome;
 pub mod placeholder;
 pub mod plan;
 pub mod policy;
+pub mod probe;
 pub mod reply;
 pub mod request;
 pub mod result;

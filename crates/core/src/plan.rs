@@ -16,12 +16,26 @@ pub struct Draw {
     pub sample: u32,
 }
 
+/// What a trial showed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub passed: bool,
+    /// What its code throws, catches and asserts. None if it has no code.
+    pub handling: Option<Vec<String>>,
+}
+
+impl From<bool> for Observation {
+    fn from(passed: bool) -> Self {
+        Self { passed, handling: None }
+    }
+}
+
 pub trait Plan {
     /// A trial that can start now. With none to give and none under way, the plan is finished.
     fn next(&mut self) -> Option<Draw>;
 
     /// Takes each draw's result, in any order. `None` is a trial that was not measured.
-    fn record(&mut self, draw: Draw, passed: Option<bool>);
+    fn record(&mut self, draw: Draw, observed: Option<Observation>);
 
     /// The trials known so far to be needed, finished ones included.
     fn planned(&self) -> usize;
@@ -33,8 +47,16 @@ pub struct Count {
     pub trials: u32,
 }
 
+impl std::ops::Add for Count {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { passed: self.passed + other.passed, trials: self.trials + other.trials }
+    }
+}
+
 impl Count {
-    pub fn add(&mut self, passed: bool) {
+    pub fn note(&mut self, passed: bool) {
         self.passed += u32::from(passed);
         self.trials += 1;
     }
@@ -83,13 +105,47 @@ impl Plan for Sweep {
         })
     }
 
-    fn record(&mut self, draw: Draw, passed: Option<bool>) {
-        if let Some(passed) = passed {
-            self.counts[draw.case].add(passed);
+    fn record(&mut self, draw: Draw, observed: Option<Observation>) {
+        if let Some(observed) = observed {
+            self.counts[draw.case].note(observed.passed);
         }
     }
 
     fn planned(&self) -> usize {
         self.counts.len() * self.repeats as usize
+    }
+}
+
+/// One given sample of each case: a step of `blame` or `coverage`.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    samples: Vec<u32>,
+    started: usize,
+    pub passes: Vec<Option<bool>>,
+}
+
+impl Batch {
+    pub fn new(samples: Vec<u32>) -> Self {
+        Self { passes: vec![None; samples.len()], samples, started: 0 }
+    }
+}
+
+impl Plan for Batch {
+    fn next(&mut self) -> Option<Draw> {
+        let draw = Draw {
+            case: self.started,
+            side: Side::Candidate,
+            sample: *self.samples.get(self.started)?,
+        };
+        self.started += 1;
+        Some(draw)
+    }
+
+    fn record(&mut self, draw: Draw, observed: Option<Observation>) {
+        self.passes[draw.case] = observed.map(|observed| observed.passed);
+    }
+
+    fn planned(&self) -> usize {
+        self.samples.len()
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::drift::Drift;
 use crate::edit::Rating;
 use crate::outcome::Failure;
 use crate::plan::Count;
@@ -32,6 +33,7 @@ pub struct RunResult {
 pub enum Command {
     Run,
     Gate,
+    Monitor,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -69,10 +71,30 @@ pub struct PromptResult {
     /// The smallest fall in pass rate across the suite that the gate would catch 4 times in 5.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detectable_drop: Option<f64>,
+    /// The file of its cases.
+    pub suite: String,
     pub cases: Vec<CaseResult>,
+    pub drift: Vec<Drift>,
+    /// In `monitor`, the earlier nights, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trend: Vec<Night>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Night {
+    pub date: String,
+    pub verdict: Verdict,
+    pub pass_rate: Option<f64>,
 }
 
 impl PromptResult {
+    /// Whether it has drift in a case that nobody has accepted.
+    pub fn has_open_drift(&self) -> bool {
+        let accepted: Vec<_> =
+            self.cases.iter().filter(|case| case.accepted.is_some()).map(|case| &case.id).collect();
+        self.drift.iter().flat_map(|drift| &drift.cases).any(|id| !accepted.contains(&id))
+    }
+
     /// If nothing passes on either side, the suite cannot tell them apart.
     pub fn proved_nothing(&self) -> bool {
         self.cases.iter().all(|case| case.status == Status::Failing && case.baseline.is_some())
@@ -123,7 +145,10 @@ pub struct CaseResult {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
-    /// Why its regression is intended.
+    /// Error handling that it was shown to have lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<String>,
+    /// Why its regression or drift is intended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
 }
@@ -132,6 +157,7 @@ impl CaseResult {
     /// A case with no baseline must pass at least once.
     pub fn is_worse(&self) -> bool {
         self.status == Status::Regressed
+            || self.lost.is_some()
             || (self.status == Status::Failing && self.baseline.is_none())
     }
 

@@ -12,6 +12,8 @@ pub struct Selection<'a> {
     /// Every case that guards a constraint or once regressed is run, even past `count`.
     pub all_guards: bool,
     pub rating: &'a Rating,
+    /// Cases that `coverage` found to guard an edited instruction.
+    pub guards_edit: &'a BTreeSet<String>,
     pub once_regressed: &'a BTreeSet<String>,
     pub is_new: &'a dyn Fn(&Case) -> bool,
 }
@@ -45,7 +47,8 @@ impl Selection<'_> {
         let priority = |n: usize| {
             let case = &cases[n];
             let constraint = case.text("constraint").unwrap_or_default();
-            let guards_the_edit = 2 * shared(constraint).len() > content_words(constraint).len();
+            let guards_the_edit = self.guards_edit.contains(&case.id)
+                || 2 * shared(constraint).len() > content_words(constraint).len();
             let regressed = self.once_regressed.contains(&case.id);
             // A word that few cases share with the edit ties them to it.
             let ties = mentions[n].iter().filter(|word| frequency[word] <= self.count).count();

@@ -137,7 +137,7 @@ impl GateDemand<'_> {
             }
             Verdict::Red => missing(
                 format!("the gate is red for {}", blocking.join(", ")),
-                "revise the edit, then pcr gate; or, if it is intended, pcr accept CASE -m REASON",
+                "pcr blame, revise the edit, then pcr gate; or, if it is intended, pcr accept CASE -m REASON",
             ),
             Verdict::Undecided => missing("the gate was undecided".into(), "pcr gate"),
             Verdict::Green if self.is_same_text => {
@@ -178,6 +178,7 @@ fn summary(evidence: &Evidence, accepted: &[&Acceptance]) -> String {
         (!evidence.unconfirmed.is_empty())
             .then(|| format!("unconfirmed: {}", evidence.unconfirmed.join(", "))),
     );
+    parts.extend(evidence.drift.iter().map(|drift| format!("drift in {drift}")));
     parts.extend(
         accepted
             .iter()

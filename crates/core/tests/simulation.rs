@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use pcr_core::plan::{Draw, Plan};
 use pcr_core::verdict::simulate::{detectable_drop, play};
-use pcr_core::verdict::{DEFAULT_REPEATS, Gate, RateChange, Status};
+use pcr_core::verdict::{Gate, RateChange, Standard, Status};
 
 const GATES: usize = 4000;
 
@@ -36,7 +36,7 @@ fn measure(name: &str, gates: usize, mut model: impl FnMut(&mut Rng) -> Rates) -
     let (mut red, mut not_green, mut calls, mut exact) = (0, 0, 0, 0);
     for _ in 0..gates {
         let rates = model(&mut rng);
-        let gate = play(&rates, DEFAULT_REPEATS, &mut rng, |_| false);
+        let gate = play(&rates, Standard::GATE, &mut rng, |_| false);
         let statuses: Vec<_> = (0..rates.len()).map(|case| gate.finding(case).status).collect();
         assert!(!statuses.contains(&Status::Error));
         assert!(gate.is_red() || !statuses.contains(&Status::Regressed));
@@ -113,7 +113,7 @@ fn the_order_of_arrival_does_not_matter() {
         };
         let [first, second] = [1, 2].map(|order| {
             let (mut gate, mut rng, mut waiting) =
-                (Gate::new(20, 2), Rng::with_seed(order), Vec::new());
+                (Gate::new(20, Standard::GATE), Rng::with_seed(order), Vec::new());
             loop {
                 waiting.extend(std::iter::from_fn(|| gate.next()));
                 if waiting.is_empty() {
@@ -122,7 +122,7 @@ fn the_order_of_arrival_does_not_matter() {
                     return (gate.is_red(), findings.collect::<Vec<_>>());
                 }
                 let draw = waiting.swap_remove(rng.usize(..waiting.len()));
-                gate.record(draw, result(draw));
+                gate.record(draw, result(draw).map(Into::into));
             }
         });
         assert_eq!(first, second, "seed {seed}");
@@ -136,7 +136,7 @@ fn the_interval_covers_the_true_change() {
         let covered = (0..1000).filter(|_| {
             let rates: Rates = suite(cases, &mut rng).iter().map(|r| [r[0], r[0] * keep]).collect();
             let truth = rates.iter().map(|[b, c]| c - b).sum::<f64>() / cases as f64;
-            let gate = play(&rates, DEFAULT_REPEATS, &mut rng, |_| false);
+            let gate = play(&rates, Standard::GATE, &mut rng, |_| false);
             let screening: Vec<_> = (0..cases).map(|case| gate.finding(case).screening).collect();
             let interval = RateChange::of(&screening).unwrap();
             (interval.low..=interval.high).contains(&truth)
@@ -148,10 +148,28 @@ fn the_interval_covers_the_true_change() {
 #[test]
 fn the_drop_called_detectable_is_detected() {
     let baseline: Vec<_> = suite(20, &mut Rng::with_seed(3)).iter().map(|rate| rate[0]).collect();
-    let drop = detectable_drop(&baseline, DEFAULT_REPEATS).unwrap();
+    let drop = detectable_drop(&baseline, Standard::GATE).unwrap();
     let keep = 1.0 - drop * 20.0 / baseline.iter().sum::<f64>();
     let rates: Rates = baseline.iter().map(|&rate| [rate, rate * keep]).collect();
     let red = measure("the drop called detectable", GATES, |_| rates.clone()).red;
     assert!((0.7..0.99).contains(&red));
-    assert_eq!(detectable_drop(&[0.0; 5], DEFAULT_REPEATS), None);
+    assert_eq!(detectable_drop(&[0.0; 5], Standard::GATE), None);
+}
+
+#[test]
+fn the_monitor_is_quiet_and_still_sees_a_broken_case() {
+    let mut rng = Rng::with_seed(4);
+    let mut red = |fall: f64| {
+        let mut night = || {
+            let mut rates = suite(50, &mut rng);
+            rates[0][1] *= fall;
+            play(&rates, Standard::MONITOR, &mut rng, Gate::is_red).is_red()
+        };
+        100.0 * (0..GATES).filter(|_| night()).count() as f64 / GATES as f64
+    };
+    let (unchanged, broken) = (red(1.0), red(0.05));
+    println!(
+        "monitor: red {unchanged:.2}% when nothing changed, {broken:.1}% when one solid case falls to 0.05"
+    );
+    assert!(unchanged <= 0.5 && broken >= 90.0);
 }

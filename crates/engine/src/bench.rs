@@ -3,18 +3,20 @@
 use std::cell::RefCell;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
-use pcr_check::cpp::Compiler;
+use pcr_check::cpp::{Compiler, Toolchain};
 use pcr_check::project::Project;
 use pcr_check::sandbox::{Limits, Policy};
-use pcr_core::result::RunResult;
+use pcr_core::result::{RunResult, Spent};
+use tokio::sync::OnceCell;
 
 use crate::config::{BuildTable, Config};
 use crate::git::{Repo, Tree};
-use crate::recording::{Recorder, Replay};
+use crate::recording::Recorder;
 use crate::store::{self, Store, Time};
-use crate::subject::Subject;
+use crate::subject::{Build, Subject};
 use crate::{Error, Options, Result, depends};
 
 const DEFAULT_CONCURRENCY: u16 = 8;
@@ -24,10 +26,12 @@ const DAY: Time = 86_400_000_000;
 
 pub struct Bench {
     pub store: Store,
-    pub replay: Option<Replay>,
-    pub recorder: Option<RefCell<Recorder>>,
+    pub recorder: RefCell<Option<Recorder>>,
     /// Present if a case runs code.
     pub compiler: Option<Compiler>,
+    /// Started on first need, so that a gate that is wholly stored starts no process.
+    pub toolchain: OnceCell<Result<Toolchain, String>>,
+    pub spent: RefCell<Spent>,
     pub concurrency: usize,
     pub jobs: usize,
     pub max_calls: Option<usize>,
@@ -37,16 +41,9 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn open(
-        config: &Config,
-        options: &Options,
-        replay: Option<Replay>,
-        subjects: &[Subject],
-    ) -> Result<Self> {
-        let recorder = options.record.as_deref().map(Recorder::open).transpose()?.map(RefCell::new);
+    pub fn open(config: &Config, options: &Options, runs_code: bool) -> Result<Self> {
+        let recorder = options.record.as_deref().map(Recorder::open).transpose()?.into();
 
-        let runs_code =
-            subjects.iter().flat_map(|subject| &subject.cases).any(|case| case.runs_code());
         let compiler = runs_code.then(|| compiler(config, options)).transpose()?;
 
         let days = config.store.expire_days.map_or(DEFAULT_EXPIRE_DAYS, NonZero::get);
@@ -60,7 +57,8 @@ impl Bench {
         let started = store::now();
         Ok(Self {
             store: Store::open(&store_folder(config))?,
-            replay,
+            toolchain: OnceCell::new(),
+            spent: RefCell::default(),
             recorder,
             compiler,
             concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY).into(),
@@ -69,6 +67,21 @@ impl Bench {
             started,
             not_before: started - lifetime,
         })
+    }
+
+    pub fn spent(&self) -> Spent {
+        Spent {
+            seconds: ((store::now() - self.started) / 1000) as f64 / 1000.0,
+            ..self.spent.borrow().clone()
+        }
+    }
+
+    /// Records the replies that `work` uses in another file than the user's.
+    pub fn recording_to<T>(&self, path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let users = self.recorder.replace(Some(Recorder::open(path)?));
+        let result = work();
+        self.recorder.replace(users);
+        result
     }
 
     /// Adds the result to the store's history. The verdict stands even if that fails.
@@ -82,10 +95,6 @@ pub fn store_folder(config: &Config) -> PathBuf {
     std::env::var_os("PCR_STORE")
         .filter(|folder| !folder.is_empty())
         .map_or(config.folder.join(".pcr/store"), PathBuf::from)
-}
-
-pub fn replay(options: &Options) -> Result<Option<Replay>> {
-    (!options.replay.is_empty()).then(|| Replay::open(&options.replay)).transpose()
 }
 
 /// Sets up the real build: for every case that has a target if `all`, else only for those that
@@ -127,7 +136,7 @@ pub fn add_project(
             return Err(Error::at(&case.place, problem));
         }
     }
-    subject.project = Some(Project {
+    let project = Project {
         root: repo.root.clone(),
         files,
         contents,
@@ -135,7 +144,8 @@ pub fn add_project(
         command: build.command.clone(),
         timeout: build.timeout.map_or(DEFAULT_BUILD_TIMEOUT, |seconds| seconds.0),
         policy: policy(config, options),
-    });
+    };
+    subject.build = Some(Rc::new(Build { project, sandbox: OnceCell::new() }));
     Ok(())
 }
 

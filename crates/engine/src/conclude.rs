@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use pcr_check::gist;
+use pcr_core::edit::Rating;
 use pcr_core::plan::{Count, Draw, Side, Sweep};
 use pcr_core::result::{
     Against, CaseResult, Command, Diff, FORMAT_VERSION, PromptResult, RunResult,
 };
 use pcr_core::text::{count, diff};
 use pcr_core::verdict::simulate::detectable_drop;
-use pcr_core::verdict::{Gate, RateChange, Status, Verdict};
+use pcr_core::verdict::{Gate, RateChange, Standard, Status, Verdict};
 
 use crate::bench::Bench;
+use crate::responder::Origin;
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject};
-use crate::{Event, Result};
+use crate::{Event, Options, Result, drift};
 
 const SHOWN_CAUSES: usize = 5;
 
@@ -30,6 +32,7 @@ pub fn run(scheduler: &Scheduler, sweep: &Sweep) -> RunResult {
         case_result(scheduler, case, status, None, count)
     });
     let prompts: Vec<_> = prompts.map(|(_, prompt)| prompt).collect();
+    tally(scheduler, |case, side| (side == Side::Candidate).then(|| (sweep.count(case), true)));
     let failed = prompts.iter().any(|prompt| prompt.with(Status::Failed).next().is_some());
     finish(scheduler, Command::Run, prompts, failed, Vec::new())
 }
@@ -38,14 +41,17 @@ pub fn run(scheduler: &Scheduler, sweep: &Sweep) -> RunResult {
 pub fn gate(
     subjects: &[Subject],
     bench: &Bench,
-    repeats: u32,
+    standard: Standard,
+    options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
     let slots = Slot::all(subjects);
     let scheduler = &Scheduler::new(bench, &slots, events);
-    let gate = scheduler.carry_out(|| plan(&slots, repeats))?;
+    let gate = scheduler.carry_out(|| plan(&slots, standard))?;
     let is_excused = |case: usize| {
-        gate.finding(case).status == Status::Regressed
+        let finding = gate.finding(case);
+        finding.status == Status::Regressed
+            || finding.lost.is_some()
             || slots[case].subject.about.accepted.contains_key(&slots[case].case().id)
     };
     let worse_overall = gate.is_red_without(is_excused);
@@ -53,35 +59,73 @@ pub fn gate(
     let prompts = prompts(scheduler, |case| {
         let finding = gate.finding(case);
         let [baseline, candidate] = finding.total;
-        case_result(
+        let result = case_result(
             scheduler,
             case,
             finding.status,
             slots[case].has_baseline().then_some(baseline),
             candidate,
-        )
+        );
+        CaseResult { lost: finding.lost.map(|(feature, _)| feature), ..result }
     });
     let prompts = prompts.map(|(cases, mut prompt)| {
         fold_earlier_versions(scheduler, cases.start, &mut prompt);
+        let drift = drift::find(
+            scheduler,
+            &gate,
+            cases.clone(),
+            standard.repeats,
+            standard.drift_alpha / subjects.len() as f64,
+        );
+        if !drift.is_empty() {
+            prompt.rating.iter_mut().for_each(Rating::raise_for_drift);
+        }
         let findings = cases.take(prompt.cases.len()).map(|case| gate.finding(case).screening);
         let screened: Vec<_> = findings.filter(|[side, _]| side.trials > 0).collect();
         let rates: Vec<_> = screened.iter().map(|[baseline, _]| baseline.rate()).collect();
         PromptResult {
             pass_rate: RateChange::of(&screened),
-            detectable_drop: detectable_drop(&rates, repeats),
+            detectable_drop: detectable_drop(&rates, standard),
+            drift,
             worse_overall,
             ..prompt
         }
     });
     let prompts: Vec<_> = prompts.collect();
-    let red =
-        worse_overall || prompts.iter().flat_map(|prompt| &prompt.cases).any(CaseResult::blocks);
+    tally(scheduler, |case, side| {
+        slots[case]
+            .has_baseline()
+            .then(|| (gate.finding(case).total[side as usize], side == Side::Baseline))
+    });
+    let red = worse_overall
+        || (options.fail_on_drift && prompts.iter().any(PromptResult::has_open_drift))
+        || prompts.iter().flat_map(|prompt| &prompt.cases).any(CaseResult::blocks);
     let doubts = prompts.iter().filter_map(proved_nothing).collect();
     Ok(finish(scheduler, Command::Gate, prompts, red, doubts))
 }
 
-fn plan(slots: &[Slot], repeats: u32) -> Gate {
-    let (mut gate, mut seen) = (Gate::new(slots.len(), repeats), HashSet::new());
+/// Keeps each case's counts, and whether its prompt was in service, for `pcr cases check`. The
+/// verdict stands even if that fails.
+fn tally(scheduler: &Scheduler, counts: impl Fn(usize, Side) -> Option<(Count, bool)>) {
+    let of_slot = |(n, slot): (usize, &Slot)| {
+        let case = slot.case().identity();
+        [Side::Baseline, Side::Candidate].map(|side| {
+            let is_new = matches!(slot.subject.side(side).model.origin, Origin::Live(_))
+                || scheduler.bench.not_before < scheduler.bench.started;
+            counts(n, side)
+                .filter(|_| is_new)
+                .map(|(count, in_service)| (case, slot.key(side, 0).request, in_service, count))
+        })
+    };
+    let bench = scheduler.bench;
+    let _ = bench.store.put_tallies(
+        scheduler.slots.iter().enumerate().flat_map(of_slot).flatten(),
+        bench.not_before == bench.started,
+    );
+}
+
+fn plan(slots: &[Slot], standard: Standard) -> Gate {
+    let (mut gate, mut seen) = (Gate::new(slots.len(), standard), HashSet::new());
     for (n, slot) in slots.iter().enumerate() {
         if !slot.has_baseline() {
             gate.mark_new(n);
@@ -132,6 +176,9 @@ fn prompts<'a>(
             left_out: slot.subject.about.left_out.clone(),
             notes: slot.subject.about.notes.clone(),
             worse_overall: false,
+            suite: slot.subject.about.suite.clone(),
+            drift: Vec::new(),
+            trend: Vec::new(),
             pass_rate: None,
             detectable_drop: None,
             cases: numbers.clone().map(&case).collect(),
@@ -167,9 +214,9 @@ fn case_result(
         baseline,
         candidate,
         failure: notes.bad().map(|(_, failure)| failure.clone()),
-        error: (status == Status::Error)
-            .then(|| notes.error.clone().unwrap_or("the run was interrupted".into())),
+        error: (status == Status::Error).then(|| notes.cause()),
         diff: compare(),
+        lost: None,
         accepted: scheduler.slots[number].subject.about.accepted.get(&case.id).cloned(),
     }
 }
@@ -213,11 +260,13 @@ fn finish(
         verdict: Verdict::of(red, !doubts.is_empty()),
         doubts,
         prompts,
-        spent: scheduler.spent(),
+        spent: scheduler.bench.spent(),
         toolchain: scheduler.bench.compiler.as_ref().map(|compiler| compiler.describe()).or_else(
             || {
-                let project =
-                    scheduler.slots.iter().find_map(|slot| slot.subject.project.as_ref())?;
+                let project = scheduler
+                    .slots
+                    .iter()
+                    .find_map(|slot| slot.subject.build.as_ref().map(|build| &build.project))?;
                 Some(format!("the project's command, {}", project.policy.describe()))
             },
         ),

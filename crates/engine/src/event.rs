@@ -10,6 +10,10 @@ pub enum Event<'a> {
         planned: usize,
         calls: usize,
     },
+    /// The calls that the work will take, at least and at most, before any is made.
+    Estimate {
+        calls: [usize; 2],
+    },
     Retrying {
         cause: &'a str,
         wait: Duration,

@@ -46,6 +46,25 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     Ok(text.replace("\r\n", "\n"))
 }
 
+/// A file's bytes after a change to its text, with the byte-order mark and line ends that it had.
+pub fn edited(
+    path: &Path,
+    current: &[u8],
+    change: impl FnOnce(&str) -> Result<String>,
+) -> Result<Vec<u8>> {
+    let mark = if current.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    Ok(with_line_ends_of(format!("{mark}{}", change(&decode(path, current)?)?).into(), current))
+}
+
+pub fn with_line_ends_of(content: Vec<u8>, current: &[u8]) -> Vec<u8> {
+    let has_crlf = |bytes: &[u8]| bytes.windows(2).any(|pair| pair == b"\r\n");
+    if has_crlf(current) && !has_crlf(&content) {
+        content.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
+    } else {
+        content
+    }
+}
+
 /// Replaces a file all at once, keeping its mode and any link to it.
 pub fn write(path: &Path, content: &[u8]) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| absolute(path));

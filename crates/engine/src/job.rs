@@ -3,20 +3,21 @@
 
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use pcr_core::edit::{Rating, rate};
 use pcr_core::plan::Sweep;
 use pcr_core::result::RunResult;
-use pcr_core::verdict::DEFAULT_REPEATS;
+use pcr_core::verdict::Standard;
 
 use crate::bench::{self, Bench};
 use crate::config::{Config, PromptTable};
-use crate::git::Tree;
+use crate::git::{Repo, Tree};
 use crate::prompt::{Prompt, Source};
-use crate::responder::{Responder, Surroundings};
+use crate::responder::{self, Responder, Surroundings};
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject};
-use crate::{Error, Event, Options, Result, cases, conclude};
+use crate::{Error, Event, Options, Result, cases, conclude, diagnose};
 
 /// One prompt through its suite. With no files, every prompt in `pcr.toml`.
 pub fn run(
@@ -24,22 +25,33 @@ pub fn run(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
+    let (subjects, bench, _) = single(files, false, options)?;
+    let slots = Slot::all(&subjects);
+    let scheduler = Scheduler::new(&bench, &slots, events);
+    let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), options.repeats.unwrap_or(1)))?;
+    Ok(bench.keep(conclude::run(&scheduler, &sweep)))
+}
+
+/// Subjects with no baseline. With `isolated`, a configured agent runs in a scratch checkout.
+pub fn single(
+    files: Option<(&Path, &Path)>,
+    isolated: bool,
+    options: &Options,
+) -> Result<(Vec<Subject>, Bench, Config)> {
     let config = Config::find(options.config.as_deref())?;
     let entries = match files {
         Some((prompt, cases)) => vec![entry(&config, options, None, prompt, cases)],
         None if config.prompts.is_empty() => {
             return Err(Error::Input(
-                "no prompt is named. Run `pcr run PROMPT CASES`, or list prompts with `pcr init`."
+                "no prompt is named. Give its file and its cases, or list prompts with `pcr init`."
                     .into(),
             ));
         }
         None => config.prompts.clone(),
     };
-    let (subjects, bench) = load(None, &entries, &config, options)?;
-    let slots = Slot::all(&subjects);
-    let scheduler = Scheduler::new(&bench, &slots, events);
-    let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), options.repeats.unwrap_or(1)))?;
-    Ok(bench.keep(conclude::run(&scheduler, &sweep)))
+    let repo = (isolated && files.is_none()).then(|| Repo::around(&config.root())).flatten();
+    let (subjects, bench) = load(None, &entries, &config, repo.as_ref(), options)?;
+    Ok((subjects, bench, config))
 }
 
 /// Two prompts through one suite, and a verdict.
@@ -50,15 +62,39 @@ pub fn gate(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
+    compare(old, new, cases, options, events).map(|(_, _, result)| result)
+}
+
+/// A gate's result, with what further trials would need.
+pub type Compared = (Vec<Subject>, Bench, RunResult);
+
+pub fn compare(
+    old: &Path,
+    new: &Path,
+    cases: &Path,
+    options: &Options,
+    events: &dyn Fn(Event),
+) -> Result<Compared> {
     let config = Config::find(options.config.as_deref())?;
-    let (subjects, bench) =
-        load(Some(old), &[entry(&config, options, Some(old), new, cases)], &config, options)?;
-    Ok(bench.keep(conclude::gate(
+    let (mut subjects, bench) =
+        load(Some(old), &[entry(&config, options, Some(old), new, cases)], &config, None, options)?;
+    for about in subjects.iter_mut().map(|subject| &mut subject.about) {
+        about.notes = about
+            .rating
+            .as_ref()
+            .map_or(Ok(Default::default()), |rating| {
+                diagnose::recall(&bench.store, &about.suite, rating)
+            })?
+            .1;
+    }
+    let result = bench.keep(conclude::gate(
         &subjects,
         &bench,
-        options.repeats.unwrap_or(DEFAULT_REPEATS),
+        Standard::GATE.with_repeats(options.repeats),
+        options,
         events,
-    )?))
+    )?);
+    Ok((subjects, bench, result))
 }
 
 /// The edit between two files.
@@ -112,6 +148,7 @@ fn load(
     old: Option<&Path>,
     entries: &[PromptTable],
     config: &Config,
+    repo: Option<&Arc<Repo>>,
     options: &Options,
 ) -> Result<(Vec<Subject>, Bench)> {
     let mut suites =
@@ -134,9 +171,9 @@ fn load(
         );
         loaded.push((entry, cases, baseline, candidate));
     }
-    let replay = bench::replay(options)?;
-    let around = Surroundings { config, tree: &Tree::Disk, repo: None, own: &own };
-    let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), &around)?);
+    let replay = responder::replay(options)?;
+    let around = Surroundings { config, tree: &Tree::Disk, repo, own: &own };
+    let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), &around, options)?);
 
     let mut subjects = Vec::new();
     for (entry, cases, baseline, candidate) in loaded {
@@ -147,7 +184,8 @@ fn load(
             baseline.map(side),
             side(candidate),
             |_| false,
-        )?;
+        )?
+        .of_suite(&entry.cases)?;
         subject.about.rating = subject
             .baseline
             .as_ref()
@@ -162,6 +200,6 @@ fn load(
         )?;
         subjects.push(subject);
     }
-    let bench = Bench::open(config, options, replay, &subjects)?;
+    let bench = Bench::open(config, options, subjects.iter().any(Subject::runs_code))?;
     Ok((subjects, bench))
 }

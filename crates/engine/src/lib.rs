@@ -5,6 +5,8 @@ mod cases;
 mod conclude;
 mod config;
 mod depends;
+pub mod diagnose;
+mod drift;
 mod error;
 mod event;
 mod files;
@@ -18,6 +20,7 @@ pub mod review;
 mod schedule;
 mod store;
 mod subject;
+pub mod upkeep;
 
 pub use error::{Error, Result};
 pub use event::Event;

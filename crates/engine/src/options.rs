@@ -16,6 +16,9 @@ pub struct Options {
     pub key: Option<String>,
     pub base: Option<String>,
     pub full: bool,
+    pub fail_on_drift: bool,
+    /// Keeps the replies apart from those that gates store.
+    pub apart: bool,
     pub build: bool,
     pub ids: Vec<String>,
     pub tags: Vec<String>,

@@ -154,6 +154,10 @@ impl Replay {
         Err(Error::at(self.files[0].0.display(), problem))
     }
 
+    pub fn has(&self, label: &Label, request: Digest, sample: u32) -> bool {
+        self.places.contains_key(&(label.digest(), request, sample))
+    }
+
     pub fn reply(&self, label: &Label, request: Digest, sample: u32) -> Result<Option<Reply>> {
         let Some(&(n, offset, length)) = self.places.get(&(label.digest(), request, sample)) else {
             return Ok(None);

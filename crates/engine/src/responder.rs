@@ -1,6 +1,8 @@
 //! A model, with all that makes its replies its own.
 
 use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use pcr_core::case::{Case, Expectation};
 use pcr_core::digest::Digest;
@@ -9,14 +11,27 @@ use pcr_model::{Model, ModelSpec, Provider, Secrets};
 use crate::config::Config;
 use crate::git::{Checkout, Repo, Tree};
 use crate::recording::{Label, Replay};
-use crate::{Error, Result, depends, files};
+use crate::{Error, Options, Result, depends, files};
 
 pub struct Responder {
     pub label: Label,
     pub identity: Digest,
-    /// Absent in a replay, which needs no key and no server.
-    pub live: Option<Model>,
-    _checkout: Option<Checkout>,
+    pub origin: Origin,
+    agent: Option<Agent>,
+}
+
+pub enum Origin {
+    Live(Box<Model>),
+    /// It needs no key and no server.
+    Recorded(Rc<Replay>),
+}
+
+/// A `command:` model in its scratch checkout.
+struct Agent {
+    spec: ModelSpec,
+    repo: Arc<Repo>,
+    tree: Tree,
+    checkout: Checkout,
 }
 
 /// Where a `command:` model finds its files.
@@ -24,16 +39,36 @@ pub struct Surroundings<'a> {
     pub config: &'a Config,
     pub tree: &'a Tree,
     /// With a repository, the command runs in a scratch checkout of `tree`.
-    pub repo: Option<&'a Repo>,
+    pub repo: Option<&'a Arc<Repo>>,
     /// pcr's own inputs and outputs.
     pub own: &'a [PathBuf],
+}
+
+pub fn replay(options: &Options) -> Result<Option<Rc<Replay>>> {
+    (!options.replay.is_empty()).then(|| Replay::open(&options.replay).map(Rc::new)).transpose()
+}
+
+impl Agent {
+    fn new(spec: &ModelSpec, repo: &Arc<Repo>, tree: &Tree) -> Result<Self> {
+        Ok(Self {
+            checkout: Checkout::new(repo, tree, &spec.folder)?,
+            spec: spec.clone(),
+            repo: repo.clone(),
+            tree: tree.clone(),
+        })
+    }
+
+    fn spec(&self) -> ModelSpec {
+        ModelSpec { folder: self.checkout.folder.clone(), ..self.spec.clone() }
+    }
 }
 
 impl Responder {
     pub fn new(
         spec: Option<ModelSpec>,
-        replay: Option<&Replay>,
+        replay: Option<&Rc<Replay>>,
         around: &Surroundings,
+        options: &Options,
     ) -> Result<Self> {
         // A command line may hold a key.
         let label = |spec: &ModelSpec| Label {
@@ -41,36 +76,67 @@ impl Responder {
             settings: spec.settings.clone(),
         };
         if let Some(replay) = replay {
-            let label = replay.label(spec.as_ref().map(label))?;
-            return Ok(Self { identity: label.digest(), label, live: None, _checkout: None });
+            return Ok(Self::recorded(replay.label(spec.as_ref().map(label))?, replay.clone()));
         }
         let fix = "Pass `--model openai:NAME` or `--model command:PROGRAM`, or set `name` under `[model]` in pcr.toml.";
-        let mut spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
-        let (mut files, mut checkout) = (None, None);
+        let spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
+        let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
+        let (mut parts, mut agent) = (vec![label(&spec).digest()], None);
         if let Provider::Command(line) = spec.provider().map_err(Error::Input)? {
-            files = Some(depends::of_model(
+            parts.push(depends::of_model(
                 line,
                 &spec.folder,
                 around.config,
                 around.tree,
                 around.own,
             )?);
-            checkout = around
-                .repo
-                .map(|repo| Checkout::new(repo, around.tree, &spec.folder))
-                .transpose()?;
+            agent = around.repo.map(|repo| Agent::new(&spec, repo, around.tree)).transpose()?;
         }
-        spec.project = files::absolute(&around.config.folder);
-        spec.folder = checkout.as_ref().map_or(spec.folder, |checkout| checkout.folder.clone());
-        let (label, model) = (label(&spec), Model::new(spec).map_err(Error::Input)?);
-        let identity =
-            Digest::of([label.digest(), Digest::of([model.endpoint()])].into_iter().chain(files));
-        Ok(Self { label, identity, live: Some(model), _checkout: checkout })
+        let model =
+            Model::new(agent.as_ref().map_or(spec.clone(), Agent::spec)).map_err(Error::Input)?;
+        parts.insert(1, Digest::of([model.endpoint()]));
+        parts.extend(options.apart.then(|| Digest::of(["apart"])));
+        Ok(Self {
+            label: label(&spec),
+            identity: Digest::of(parts),
+            origin: Origin::Live(Box::new(model)),
+            agent,
+        })
+    }
+
+    pub fn recorded(label: Label, replay: Rc<Replay>) -> Self {
+        Self { identity: label.digest(), label, origin: Origin::Recorded(replay), agent: None }
+    }
+
+    /// The model for a variant of the prompt, which an agent must find in its files too.
+    pub fn with_files(self: &Rc<Self>, changed: &[(PathBuf, String)]) -> Result<Rc<Self>> {
+        let Some(agent) = self.agent.as_ref().filter(|_| !changed.is_empty()) else {
+            return Ok(self.clone());
+        };
+        let agent = Agent::new(&agent.spec, &agent.repo, &agent.tree)?;
+        for (path, text) in changed.iter().filter_map(|(path, text)| {
+            Some((agent.checkout.root.join(agent.repo.inside(path)?), text))
+        }) {
+            // It may be a link that leads back to the user's own file.
+            let is_outside = path.canonicalize().is_ok_and(|real| {
+                agent.checkout.root.canonicalize().is_ok_and(|root| !real.starts_with(root))
+            });
+            if !is_outside {
+                files::write(&path, text.as_bytes())?;
+            }
+        }
+        let origin = Origin::Live(Box::new(Model::new(agent.spec()).map_err(Error::Input)?));
+        Ok(Rc::new(Self {
+            label: self.label.clone(),
+            identity: self.identity,
+            origin,
+            agent: Some(agent),
+        }))
     }
 
     /// Replies are checked with their keys masked, so a check for a key's leak must look for the mask.
     pub fn mask_assertions(&self, case: &mut Case) {
-        let Some(model) = &self.live else { return };
+        let Origin::Live(model) = &self.origin else { return };
         for assertion in &mut case.assertions {
             if let Expectation::Equals(text) | Expectation::Contains(text) =
                 &mut assertion.expectation

@@ -1,18 +1,21 @@
 //! What is put to the test: a suite, and the prompt and model of each side.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use pcr_check::project::Project;
+use pcr_check::sandbox::Sandbox;
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
 use pcr_core::edit::Rating;
 use pcr_core::plan::Side;
+use tokio::sync::OnceCell;
 
 use crate::prompt::Prompt;
 use crate::responder::Responder;
 use crate::store::ReplyKey;
-use crate::{Result, cases};
+use crate::{Result, cases, files};
 
 pub struct Subject {
     pub name: String,
@@ -23,13 +26,21 @@ pub struct Subject {
     pub baseline: Option<Version>,
     pub candidate: Version,
     /// Builds the patches of the cases that have a target.
-    pub project: Option<Project>,
+    pub build: Option<Rc<Build>>,
     pub about: About,
 }
 
+pub struct Build {
+    pub project: Project,
+    /// Made on first need.
+    pub sandbox: OnceCell<Result<Sandbox, String>>,
+}
+
 /// What a report says of a subject beside its trials.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct About {
+    /// The file of its cases.
+    pub suite: String,
     pub rating: Option<Rating>,
     pub left_out: Vec<String>,
     pub notes: Vec<String>,
@@ -101,19 +112,39 @@ impl Subject {
             .map(|side| version(side, &|n| twins.contains_key(&n) || is_new(&cases[n])))
             .transpose()?;
         let candidate: Version = version(candidate, &|n| n >= suite)?;
-        let is_variable =
-            |name: &str| baseline.iter().chain([&candidate]).any(|side| side.prompt.uses(name));
-        cases::refuse_near_misses(&cases[..suite], is_variable)?;
+
         cases.iter_mut().for_each(|case| candidate.model.mask_assertions(case));
-        Ok(Self {
-            name,
-            cases,
-            edited,
-            baseline,
-            candidate,
-            project: None,
-            about: About::default(),
-        })
+        Ok(Self { name, cases, edited, baseline, candidate, build: None, about: About::default() })
+    }
+
+    /// Says where the cases come from, and refuses a misspelt check that no prompt uses as a variable.
+    pub fn of_suite(mut self, suite: &Path) -> Result<Self> {
+        let is_variable = |name: &str| {
+            self.baseline.iter().chain([&self.candidate]).any(|side| side.prompt.uses(name))
+        };
+        cases::refuse_near_misses(
+            &self.cases[..self.cases.len() - self.edited.len()],
+            is_variable,
+        )?;
+        self.about.suite = files::absolute(suite).display().to_string();
+        Ok(self)
+    }
+
+    /// The candidate on some of the cases, if there are any.
+    pub fn part(&self, keep: impl Fn(usize) -> bool) -> Option<Self> {
+        let cases: Vec<_> = (0..self.cases.len())
+            .filter(|&case| keep(case))
+            .map(|case| self.cases[case].clone())
+            .collect();
+        let side = (self.candidate.prompt.clone(), self.candidate.model.clone());
+        let part = Self::new(self.name.clone(), (cases, Vec::new()), None, side, |_| false)
+            .ok()
+            .filter(|part| !part.cases.is_empty())?;
+        Some(Self { build: self.build.clone(), about: self.about.clone(), ..part })
+    }
+
+    pub fn runs_code(&self) -> bool {
+        self.cases.iter().any(Case::runs_code)
     }
 
     pub fn side(&self, side: Side) -> &Version {

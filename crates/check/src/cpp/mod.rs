@@ -3,6 +3,7 @@
 mod cue;
 mod diagnose;
 mod extract;
+mod features;
 mod items;
 mod lexer;
 mod merge;
@@ -12,6 +13,7 @@ mod toolchain;
 
 pub(crate) use diagnose::machine_fault;
 pub use extract::fix;
+pub(crate) use features::traits;
 pub(crate) use merge::merge;
 pub use program::{Program, has_main};
 pub use toolchain::{Compiler, Toolchain};

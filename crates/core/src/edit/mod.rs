@@ -9,6 +9,7 @@ mod instruction;
 mod lexicon;
 mod rate;
 mod tokens;
+mod variants;
 mod wording;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use instruction::{Instruction, Role, sentence_count, split};
 pub use rate::rate;
 pub use tokens::content_words;
+pub use variants::{Piece, Variants};
 
 /// The rows of the decision table, lowest first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,6 +67,14 @@ pub struct Rating {
 }
 
 impl Rating {
+    /// An edit that only seemed to be wording has changed the replies.
+    pub fn raise_for_drift(&mut self) {
+        if self.risk == Risk::Low {
+            self.risk = Risk::Medium;
+            self.reasons.push("raised from low, as the replies drift".into());
+        }
+    }
+
     /// Notes a change that the text does not show, such as another model. It is at least high.
     pub fn add_fact(&mut self, fact: String) {
         if self.risk < Risk::High {

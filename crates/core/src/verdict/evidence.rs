@@ -1,8 +1,5 @@
 //! E-values: bets against "the candidate is no worse", whose expected value is then at most 1.
 
-/// By Ville's inequality, evidence this strong turns up by chance in at most 1 gate in 20.
-pub const RED: f64 = 20.0;
-
 /// The share of the stake that is spread over single cases. The rest is on the suite.
 const CASE_SHARE: f64 = 0.8;
 
@@ -49,8 +46,8 @@ pub fn combined(cases: &[f64], suite: f64) -> f64 {
 }
 
 /// The value at which the e-BH procedure names a case. Reaching it implies that the gate is red.
-pub fn naming_bar(cases: &[f64]) -> f64 {
-    let bar = |named: usize| RED / CASE_SHARE * cases.len() as f64 / named as f64;
+pub fn naming_bar(cases: &[f64], red_at: f64) -> f64 {
+    let bar = |named: usize| red_at / CASE_SHARE * cases.len() as f64 / named as f64;
     let mut sorted = cases.to_vec();
     sorted.sort_by(|a, b| b.total_cmp(a));
     (1..=sorted.len()).rev().find(|&k| sorted[k - 1] >= bar(k)).map_or(f64::INFINITY, bar)
@@ -85,7 +82,7 @@ mod tests {
 
     #[test]
     fn the_bar_falls_as_more_cases_clear_it() {
-        assert_eq!(naming_bar(&[60.0, 1.0, 1.0, 1.0]), f64::INFINITY);
-        assert_eq!(naming_bar(&[60.0, 60.0, 1.0, 1.0]), 50.0);
+        assert_eq!(naming_bar(&[60.0, 1.0, 1.0, 1.0], 20.0), f64::INFINITY);
+        assert_eq!(naming_bar(&[60.0, 60.0, 1.0, 1.0], 20.0), 50.0);
     }
 }

@@ -5,12 +5,33 @@ mod gate;
 mod interval;
 pub mod simulate;
 
+pub(crate) use evidence::{CaseBet, Pair};
 pub use gate::{Finding, Gate};
 pub use interval::RateChange;
 
 use serde::{Deserialize, Serialize};
 
-pub const DEFAULT_REPEATS: u32 = 2;
+/// How much evidence a comparison asks for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Standard {
+    /// Screening samples on each side.
+    pub repeats: u32,
+    /// By Ville's inequality, evidence this strong turns up by chance once in so many runs at most.
+    pub red_at: f64,
+    pub max_pairs: u32,
+    /// The chance of reporting drift that is not there, beside a confirmed loss.
+    pub drift_alpha: f64,
+}
+
+impl Standard {
+    pub const GATE: Self = Self { repeats: 2, red_at: 20.0, max_pairs: 24, drift_alpha: 0.03 };
+    /// It runs every night, and each of its baseline's samples was paid for in advance.
+    pub const MONITOR: Self = Self { repeats: 2, red_at: 200.0, max_pairs: 12, drift_alpha: 0.003 };
+
+    pub fn with_repeats(self, repeats: Option<u32>) -> Self {
+        Self { repeats: repeats.unwrap_or(self.repeats), ..self }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::Gate;
+use super::{Gate, Standard};
 use crate::plan::Plan;
 
 /// The relative drops that [`detectable_drop`] tries, in percent.
@@ -13,18 +13,23 @@ const CAUGHT: usize = GATES * 4 / 5;
 const MAX_CASES: usize = 200;
 
 /// Plays a gate until it ends or `stop` holds. Each case has a baseline and a candidate rate.
-pub fn play(rates: &[[f64; 2]], repeats: u32, rng: &mut Rng, stop: impl Fn(&Gate) -> bool) -> Gate {
-    let mut gate = Gate::new(rates.len(), repeats);
+pub fn play(
+    rates: &[[f64; 2]],
+    standard: Standard,
+    rng: &mut Rng,
+    stop: impl Fn(&Gate) -> bool,
+) -> Gate {
+    let mut gate = Gate::new(rates.len(), standard);
     while !stop(&gate)
         && let Some(draw) = gate.next()
     {
-        gate.record(draw, Some(rng.f64() < rates[draw.case][draw.side as usize]));
+        gate.record(draw, Some((rng.f64() < rates[draw.case][draw.side as usize]).into()));
     }
     gate
 }
 
 /// The smallest fall in pass rate, spread over all cases, that turns 4 gates in 5 red.
-pub fn detectable_drop(baseline: &[f64], repeats: u32) -> Option<f64> {
+pub fn detectable_drop(baseline: &[f64], standard: Standard) -> Option<f64> {
     let mut sorted = baseline.to_vec();
     sorted.sort_by(f64::total_cmp);
     let kept: Vec<_> =
@@ -34,7 +39,7 @@ pub fn detectable_drop(baseline: &[f64], repeats: u32) -> Option<f64> {
         let rates: Vec<_> = kept.iter().map(|&rate| [rate, rate * keep]).collect();
         let mut rng = Rng::with_seed(0);
         let mut misses =
-            (0..GATES).filter(|_| !play(&rates, repeats, &mut rng, Gate::is_red).is_red());
+            (0..GATES).filter(|_| !play(&rates, standard, &mut rng, Gate::is_red).is_red());
         misses.nth(GATES - CAUGHT).is_some()
     };
     let percent = DROPS.get(DROPS.partition_point(missed))?;

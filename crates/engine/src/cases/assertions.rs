@@ -7,7 +7,16 @@ use serde_json::value::RawValue;
 use super::fields::scalar;
 use super::json;
 
-const TYPES: [&str; 6] = ["equals", "contains", "regex", "not-equals", "not-contains", "not-regex"];
+const TYPES: [&str; 8] = [
+    "equals",
+    "contains",
+    "regex",
+    "feature",
+    "not-feature",
+    "not-equals",
+    "not-contains",
+    "not-regex",
+];
 const KEYS: [&str; 4] = ["type", "value", "description", "metric"];
 
 pub fn parse(list: &RawValue) -> Result<Vec<Assertion>, String> {
@@ -49,6 +58,7 @@ fn assertion(object: &RawValue) -> Result<Assertion, String> {
         ),
         "equals" => Expectation::Equals(scalar("value", value)?),
         "contains" => Expectation::Contains(filled()?),
+        "feature" => Expectation::Feature(filled()?),
         _ => {
             let pattern = filled()?;
             pcr_check::assertion::is_match(&pattern, "").map_err(|error| {

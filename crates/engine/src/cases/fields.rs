@@ -108,8 +108,8 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
             }
         }
     }
-    let language = case.text("language").unwrap_or_default().trim().to_lowercase();
-    if case.runs_code() && !["", "cpp", "c++", "cxx", "cc"].contains(&language.as_str()) {
+    if case.runs_code() && !case.is_cpp() {
+        let language = case.text("language").unwrap_or_default();
         return Err(format!(
             "pcr cannot run `{language}` code. Use `cpp`, or check the reply with `assert`."
         ));

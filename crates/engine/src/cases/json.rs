@@ -5,6 +5,7 @@ use std::path::Path;
 
 use pcr_core::case::Case;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::fields::{self, Entries};
@@ -28,6 +29,29 @@ pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+/// A valid suite with one more case at its end, laid out like the last. No other byte changes.
+pub fn with_case(text: &str, case: &Value) -> String {
+    let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    let holder =
+        values.flatten().last().and_then(|value| unwrap(value).ok()).expect("the suite was parsed");
+    let last = list(holder).pop().unwrap_or(holder).get();
+    let start = last.as_ptr().addr() - text.as_ptr().addr();
+    let (before, after) = text.split_at(start + last.len());
+    let indent =
+        text[..start].rsplit('\n').next().filter(|indent| indent.trim().is_empty()).unwrap_or(" ");
+    let inner = last.lines().nth(1).map(|line| &line[..line.len() - line.trim_start().len()]);
+    let written = match inner.map(|inner| inner.strip_prefix(indent).unwrap_or(inner)) {
+        Some(step) => format!("{case:#}")
+            .lines()
+            .map(|line| step.repeat((line.len() - line.trim_start().len()) / 2) + line.trim_start())
+            .collect::<Vec<_>>()
+            .join(&format!("\n{indent}")),
+        None => case.to_string(),
+    };
+    let comma = if holder.get().starts_with('[') { "," } else { "" };
+    format!("{before}{comma}\n{indent}{written}{after}")
 }
 
 /// The list inside `{"cases": [...]}`, or else the value itself.

@@ -12,6 +12,7 @@ use pcr_core::placeholder;
 use pcr_core::text::suggestion;
 
 pub use fields::refuse_near_misses;
+pub use json::with_case;
 
 use crate::config::PromptTable;
 use crate::git::Tree;

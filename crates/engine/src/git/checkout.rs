@@ -12,6 +12,7 @@ use crate::{Error, Result};
 
 pub struct Checkout {
     _scratch: TempDir,
+    pub root: PathBuf,
     /// The copy of the folder that was asked for.
     pub folder: PathBuf,
 }
@@ -25,7 +26,7 @@ impl Checkout {
         let folder = root.join(repo.inside(folder).unwrap_or_default());
         std::fs::create_dir_all(&folder).map_err(failed)?;
         match tree {
-            Tree::Disk => {
+            Tree::Disk | Tree::Edited(..) => {
                 let listed = repo.run(&[
                     "ls-files",
                     "--cached",
@@ -50,6 +51,6 @@ impl Checkout {
                 ]))?;
             }
         }
-        Ok(Self { _scratch: scratch, folder })
+        Ok(Self { _scratch: scratch, root, folder })
     }
 }

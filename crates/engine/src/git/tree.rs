@@ -17,6 +17,8 @@ pub type Listing = BTreeMap<PathBuf, String>;
 pub enum Tree {
     Disk,
     Git(Arc<Repo>, String),
+    /// Another tree, with some files' texts replaced.
+    Edited(Box<Tree>, Arc<[(PathBuf, String)]>),
 }
 
 impl Tree {
@@ -24,8 +26,12 @@ impl Tree {
         Self::Git(repo.clone(), revision.to_owned())
     }
 
+    pub fn base(&self) -> &Self {
+        if let Self::Edited(base, _) = self { base.base() } else { self }
+    }
+
     fn locate(&self, path: &Path) -> Option<(&Repo, Vec<u8>)> {
-        let Self::Git(repo, revision) = self else { return None };
+        let Self::Git(repo, revision) = self.base() else { return None };
         Some((
             repo,
             [revision.as_bytes(), b":", repo.inside(path)?.as_os_str().as_bytes()].concat(),
@@ -33,6 +39,12 @@ impl Tree {
     }
 
     pub fn bytes(&self, path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+        if let Self::Edited(_, edits) = self
+            && let Some((_, text)) =
+                edits.iter().find(|(edited, _)| *edited == files::absolute(path))
+        {
+            return Ok(text.clone().into());
+        }
         let Some((repo, name)) = self.locate(path) else { return files::bytes(path, max_mib) };
         let blob = repo.object(&name, max_mib << 20)?.filter(|object| object.is_blob);
         let blob = blob.ok_or_else(|| {

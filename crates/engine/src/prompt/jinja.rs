@@ -160,7 +160,7 @@ fn include(
 fn real(tree: &Tree, path: &Path) -> PathBuf {
     path.canonicalize()
         .ok()
-        .filter(|_| matches!(tree, Tree::Disk))
+        .filter(|_| matches!(tree.base(), Tree::Disk))
         .unwrap_or_else(|| files::absolute(path))
 }
 

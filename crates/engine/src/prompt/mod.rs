@@ -36,6 +36,8 @@ pub struct Prompt {
     pub template: Template,
     /// One for each of the source's parts.
     forms: Vec<Form>,
+    tree: Tree,
+    project: PathBuf,
 }
 
 enum Form {
@@ -61,7 +63,13 @@ impl Prompt {
             Template::Jinja => Jinja::new(&source.path, text, tree, project)
                 .map(|jinja| Form::Jinja(Box::new(jinja))),
         };
-        Ok(Self { forms: source.parts.iter().map(form).collect::<Result<_>>()?, source, template })
+        Ok(Self {
+            forms: source.parts.iter().map(form).collect::<Result<_>>()?,
+            source,
+            template,
+            tree: tree.clone(),
+            project: project.to_owned(),
+        })
     }
 
     /// The files that it names, and those that the requests made so far have included.
@@ -75,6 +83,33 @@ impl Prompt {
         std::iter::once(self.source.path.clone())
             .chain(self.includes().map(|(path, _)| path))
             .collect()
+    }
+
+    /// Each message, then each included file.
+    pub fn sections(&self) -> Vec<String> {
+        self.source
+            .parts
+            .iter()
+            .map(|(_, text)| text.clone())
+            .chain(self.includes().map(|(_, text)| text))
+            .collect()
+    }
+
+    /// The same prompt with other sections, and the files that would then differ.
+    pub fn with_sections(&self, mut texts: Vec<String>) -> Result<(Self, Vec<(PathBuf, String)>)> {
+        let mut source = self.source.clone();
+        let included = self
+            .includes()
+            .zip(texts.split_off(source.parts.len()))
+            .filter(|((_, was), text)| was != text);
+        let mut changed: Vec<_> = included.map(|((path, _), text)| (path, text)).collect();
+        let tree = Tree::Edited(Box::new(self.tree.clone()), changed.clone().into());
+        changed.extend(
+            (source.is_whole_file && source.parts[0].1 != texts[0])
+                .then(|| (crate::files::absolute(&source.path), texts[0].clone())),
+        );
+        source.parts.iter_mut().zip(texts).for_each(|((_, part), text)| *part = text);
+        Ok((Self::new(source, Some(self.template), &tree, &self.project)?, changed))
     }
 
     /// All that a reviewer must read: each message under its role, then each included file.

@@ -16,11 +16,14 @@ use crate::{Error, Result, files};
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A prompt before its placeholders are looked at.
+#[derive(Clone)]
 pub struct Source {
     /// Its file, beside which includes are looked for.
     pub path: PathBuf,
     /// How messages name it.
     pub name: String,
+    /// Whether its one part is all that its file holds.
+    pub is_whole_file: bool,
     /// One text with no role, or chat messages.
     pub parts: Vec<(Option<Role>, String)>,
 }
@@ -42,7 +45,12 @@ impl Source {
             }
             None => whole(Format::of(path), text, &name)?,
         };
-        Ok(Self { path: path.to_owned(), name, parts })
+        Ok(Self {
+            path: path.to_owned(),
+            name,
+            is_whole_file: key.is_none() && parts[0].0.is_none(),
+            parts,
+        })
     }
 
     /// What `line` prints when it is run in `folder`, which is a copy of `project` or `project` itself.
@@ -80,7 +88,7 @@ impl Source {
             )));
         }
         let parts = whole(Some(Format::Json), finished.stdout.replace("\r\n", "\n"), &name)?;
-        Ok(Self { path: project.join("prompt"), name, parts })
+        Ok(Self { path: project.join("prompt"), name, is_whole_file: false, parts })
     }
 }
 

@@ -127,10 +127,10 @@ impl Review {
     /// A text that a command prints was rated by the gate, whose evidence is bound to its sources.
     pub fn rating(&self, delta: &Delta) -> Rating {
         let mut rating = delta.rating.clone();
+        let evidence = self
+            .owner(delta)
+            .and_then(|n| self.changes[n].evidence_for(&delta.name, &delta.versions));
         if delta.is_unrated() {
-            let evidence = self
-                .owner(delta)
-                .and_then(|n| self.changes[n].evidence_for(&delta.name, &delta.versions));
             let (kind, reason) = match evidence {
                 Some(evidence) => (evidence.kind, "as the gate rated what its command prints"),
                 None => (
@@ -140,6 +140,9 @@ impl Review {
             };
             (rating.kind, rating.risk) = (rating.kind.max(kind), rating.risk.max(kind.risk()));
             rating.reasons.push(reason.into());
+        }
+        if evidence.is_some_and(|evidence| !evidence.drift.is_empty()) {
+            rating.raise_for_drift();
         }
         rating
     }

@@ -216,6 +216,10 @@ impl Delta {
         Ok(Some(delta))
     }
 
+    pub fn after(&self) -> &State {
+        self.after.as_ref().expect("a prompt that is gone has no delta")
+    }
+
     /// Whether its text comes from a command that has not been run.
     pub fn is_unrated(&self) -> bool {
         self.before.iter().chain(&self.after).any(|state| state.prompt.is_none())

@@ -9,7 +9,7 @@ use pcr_core::text::list;
 
 use super::assess::{OPEN, Review};
 use super::workspace::Workspace;
-use super::{gate, records, signing};
+use super::{evidence, records, signing};
 use crate::bench::store_folder;
 use crate::store::Store;
 use crate::{Error, Options, Result};
@@ -107,7 +107,7 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
                 .find(|evidence| evidence.versions == delta.versions),
         );
     }
-    gate::record(&mut review, found)?;
+    evidence::record(&mut review, found)?;
     review.standing()
 }
 
@@ -130,11 +130,17 @@ pub fn accept(case: &str, reason: &str, options: &Options) -> Result<Standing> {
         open.extend(
             evidence
                 .iter()
-                .flat_map(|evidence| evidence.regressed.iter().chain(&evidence.unconfirmed))
+                .flat_map(|evidence| {
+                    evidence
+                        .regressed
+                        .iter()
+                        .chain(&evidence.unconfirmed)
+                        .chain(&evidence.drifted)
+                        .collect::<std::collections::BTreeSet<_>>()
+                })
                 .map(|id| (n, delta, id.clone())),
         );
     }
-    open.dedup_by(|a, b| a.1.name == b.1.name && a.2 == b.2);
     let named: Vec<_> = open
         .iter()
         .filter(|(_, delta, id)| id == case || format!("{}/{id}", delta.name) == case)
@@ -144,7 +150,7 @@ pub fn accept(case: &str, reason: &str, options: &Options) -> Result<Standing> {
             open.iter().map(|(_, delta, id)| format!("{}/{id}", delta.name)).collect();
         return Err(Error::Input(match known.is_empty() {
             true => format!(
-                "no gate of the present edit found `{case}` regressed. Run `pcr gate` first."
+                "no gate of the present edit found `{case}` regressed or drifting. Run `pcr gate` first."
             ),
             false => {
                 format!("`{case}` does not name one regression. Choose from {}.", list(&known))

@@ -3,18 +3,21 @@
 
 mod assess;
 mod comparison;
+mod evidence;
 mod gate;
 mod history;
 mod hook_scripts;
 mod hooks;
 mod init;
 mod lifecycle;
+mod planner;
 mod records;
 mod rollback;
 mod signing;
 mod state;
 mod workspace;
 
+pub(crate) use gate::compare;
 pub use gate::gate;
 pub use history::log;
 pub use hook_scripts::{Hook, install, uninstall};

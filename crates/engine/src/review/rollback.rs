@@ -294,7 +294,7 @@ fn plan(
     }
     for (from, to) in whole {
         let (old, current) = (read(&then.tree, &from)?, read(&Tree::Disk, &to).unwrap_or_default());
-        let old = with_line_ends_of(old, &current);
+        let old = files::with_line_ends_of(old, &current);
         if old != current {
             if !workspace
                 .repo
@@ -318,19 +318,8 @@ fn edit(
     let current = writes
         .remove(&files::absolute(path))
         .map_or_else(|| files::bytes(path, files::MAX_PROMPT_MIB), Ok)?;
-    let mark = if current.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
-    let text = format!("{mark}{}", change(&files::decode(path, &current)?)?);
-    writes.insert(files::absolute(path), with_line_ends_of(text.into(), &current));
+    writes.insert(files::absolute(path), files::edited(path, &current, change)?);
     Ok(())
-}
-
-fn with_line_ends_of(content: Vec<u8>, current: &[u8]) -> Vec<u8> {
-    let has_crlf = |bytes: &[u8]| bytes.windows(2).any(|pair| pair == b"\r\n");
-    if has_crlf(current) && !has_crlf(&content) {
-        content.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
-    } else {
-        content
-    }
 }
 
 fn with_model_of(config: &str, earlier: &str) -> Option<String> {

@@ -1,8 +1,5 @@
 //! Runs a reply's checks, building each distinct program only once.
 
-use std::cell::Cell;
-use std::collections::HashMap;
-
 use pcr_check::cpp::{self, Compiler, Program, Toolchain};
 use pcr_check::sandbox::Sandbox;
 use pcr_check::{assertion, unfinished};
@@ -12,64 +9,52 @@ use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
 use pcr_core::reply::Reply;
 use pcr_core::request::Settings;
 use pcr_core::text::one_line;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 
 use super::turns::Turns;
 use crate::bench::Bench;
-use crate::subject::Slot;
-
-struct Tools<'a> {
-    toolchain: Option<Toolchain>,
-    /// For each subject that has a real build.
-    sandboxes: HashMap<&'a str, Sandbox>,
-}
+use crate::subject::{Build, Slot};
 
 pub struct Checks<'a> {
     bench: &'a Bench,
-    slots: &'a [Slot<'a>],
-    /// Started on first need, so that a gate that is wholly stored starts no process.
-    tools: OnceCell<Result<Tools<'a>, String>>,
+    /// A case to try each real build on.
+    builds: Vec<(&'a Build, &'a Case)>,
     permits: Semaphore,
     turns: Turns<Digest>,
-    builds: Cell<usize>,
+}
+
+async fn sandbox<'b>(build: &'b Build, case: &Case) -> Result<&'b Sandbox, Unmeasured> {
+    let start = || Box::pin(build.project.start(case, case.target.as_deref().unwrap_or_default()));
+    build.sandbox.get_or_init(start).await.as_ref().map_err(Unmeasured::halt)
 }
 
 impl<'a> Checks<'a> {
-    pub fn new(bench: &'a Bench, slots: &'a [Slot<'a>]) -> Self {
-        let permits = Semaphore::new(bench.jobs);
-        Self {
-            bench,
-            slots,
-            tools: OnceCell::new(),
-            permits,
-            turns: Turns::new(),
-            builds: Cell::new(0),
-        }
+    pub fn new(bench: &'a Bench, slots: &[Slot<'a>]) -> Self {
+        let built = slots.iter().filter(|slot| slot.case().target.is_some());
+        let mut builds: Vec<_> =
+            built.filter_map(|slot| Some((slot.subject.build.as_deref()?, slot.case()))).collect();
+        builds.dedup_by(|a, b| std::ptr::eq(a.0, b.0));
+        Self { bench, builds, permits: Semaphore::new(bench.jobs), turns: Turns::new() }
     }
 
+    /// Starts every toolchain that the checks need.
     pub async fn ready(&self) -> Result<(), Unmeasured> {
-        self.tools().await.map(drop)
-    }
-
-    async fn tools(&self) -> Result<&Tools<'a>, Unmeasured> {
-        self.tools.get_or_init(|| Box::pin(self.start())).await.as_ref().map_err(Unmeasured::halt)
-    }
-
-    async fn start(&self) -> Result<Tools<'a>, String> {
-        let mut tools = Tools { toolchain: None, sandboxes: HashMap::new() };
         if let Some(compiler) = &self.bench.compiler {
-            tools.toolchain = Some(compiler.start().await?);
+            self.toolchain(compiler).await?;
         }
-        for slot in self.slots {
-            if let (Some(project), Some(target)) = (&slot.subject.project, &slot.case().target)
-                && !tools.sandboxes.contains_key(slot.subject.name.as_str())
-            {
-                tools
-                    .sandboxes
-                    .insert(&slot.subject.name, project.start(slot.case(), target).await?);
-            }
+        for (build, case) in &self.builds {
+            sandbox(build, case).await?;
         }
-        Ok(tools)
+        Ok(())
+    }
+
+    async fn toolchain(&self, compiler: &Compiler) -> Result<&'a Toolchain, Unmeasured> {
+        self.bench
+            .toolchain
+            .get_or_init(|| Box::pin(compiler.start()))
+            .await
+            .as_ref()
+            .map_err(Unmeasured::halt)
     }
 
     /// The cheapest checks come first, and the first failure is the outcome.
@@ -82,17 +67,20 @@ impl<'a> Checks<'a> {
         if let Some(failure) = unfinished(reply, settings) {
             return Ok(Outcome::Fail(failure));
         }
-        let (case, answer) = (slot.case(), reply.answer());
-        let mut outcome = assertion::check(&case.assertions, answer)?;
-        if let Some(compiler) =
-            self.bench.compiler.as_ref().filter(|_| outcome.passed() && case.runs_code())
-        {
-            outcome = Box::pin(self.check_code(compiler, case, answer)).await?;
-        }
-        if outcome.passed() && case.target.is_some() {
-            outcome = Box::pin(self.check_in_project(slot, answer)).await?;
+        let outcome = self.check_alone(slot.case(), reply).await?;
+        if outcome.passed() && slot.case().target.is_some() {
+            return Box::pin(self.check_in_project(slot, reply.answer())).await;
         }
         Ok(outcome)
+    }
+
+    /// The case's own checks, without a real build.
+    pub async fn check_alone(&self, case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
+        let outcome = assertion::check(case, reply)?;
+        match self.bench.compiler.as_ref().filter(|_| outcome.passed() && case.runs_code()) {
+            Some(compiler) => Box::pin(self.check_code(compiler, case, reply.answer())).await,
+            None => Ok(outcome),
+        }
     }
 
     async fn check_code(
@@ -106,9 +94,7 @@ impl<'a> Checks<'a> {
             return Ok(Outcome::Fail(Failure::new(FailureKind::NoCode, message)));
         };
         for program in Program::all(case, &fix) {
-            let build = async |tools: &Tools| {
-                tools.toolchain.as_ref().expect("there is a compiler").check(&program).await
-            };
+            let build = async { self.toolchain(compiler).await?.check(&program).await };
             let outcome =
                 self.once(Digest::of([compiler.identity(), program.digest()]), build).await?;
             if !outcome.passed() {
@@ -120,41 +106,34 @@ impl<'a> Checks<'a> {
 
     async fn check_in_project(&self, slot: Slot<'_>, answer: &str) -> Result<Outcome, Unmeasured> {
         let case = slot.case();
-        let (Some(project), Some(target)) = (&slot.subject.project, &case.target) else {
+        let (Some(build), Some(target)) = (&slot.subject.build, &case.target) else {
             return Ok(Outcome::Pass);
         };
-        let content = match project.patched(case, target, answer)? {
+        let content = match build.project.patched(case, target, answer)? {
             Ok(content) => content,
             Err(failure) => return Ok(Outcome::Fail(failure)),
         };
-        let build = async |tools: &Tools| {
-            project
-                .check(&tools.sandboxes[slot.subject.name.as_str()], case, target, &content)
-                .await
+        let run = async {
+            build.project.check(sandbox(build, case).await?, case, target, &content).await
         };
-        self.once(project.key(case, target, &content), build).await
+        self.once(build.project.key(case, target, &content), run).await
     }
 
     async fn once(
         &self,
         key: Digest,
-        build: impl AsyncFnOnce(&Tools) -> Result<Outcome, Unmeasured>,
+        build: impl Future<Output = Result<Outcome, Unmeasured>>,
     ) -> Result<Outcome, Unmeasured> {
         let stored_or_built = async {
             if let Some(outcome) = self.bench.store.outcome(key, self.bench.not_before)? {
                 return Ok(outcome);
             }
-            let tools = self.tools().await?;
             let _permit = self.permits.acquire().await;
-            let outcome = Box::pin(build(tools)).await?;
-            self.builds.set(self.builds.get() + 1);
+            let outcome = build.await?;
+            self.bench.spent.borrow_mut().builds += 1;
             self.bench.store.put_outcome(key, &outcome)?;
             Ok(outcome)
         };
         self.turns.take(key, stored_or_built).await
-    }
-
-    pub fn builds(&self) -> usize {
-        self.builds.get()
     }
 }

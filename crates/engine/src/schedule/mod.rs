@@ -13,15 +13,14 @@ use std::cell::{Ref, RefCell};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use pcr_core::outcome::{Outcome, Unmeasured};
-use pcr_core::plan::{Draw, Plan, Side};
+use pcr_core::plan::{Draw, Observation, Plan, Side};
 use pcr_core::reply::Reply;
-use pcr_core::result::Spent;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::bench::Bench;
 use crate::subject::Slot;
-use crate::{Error, Event, Result, store};
-use checks::Checks;
+use crate::{Error, Event, Result};
+pub use checks::Checks;
 pub use notes::Notes;
 use replies::Replies;
 
@@ -51,9 +50,6 @@ impl<'a> Scheduler<'a> {
 
     /// Returns the plan as far as it got. An interrupt leaves its open cases unmeasured.
     pub fn carry_out<P: Plan>(&self, new_plan: impl Fn() -> P) -> Result<P> {
-        let failed = |error| Error::Environment(format!("cannot start the scheduler: {error}"));
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
         let mut plan = new_plan();
         self.notes.replace(vec![Notes::default(); self.slots.len()]);
         let work = async {
@@ -62,20 +58,8 @@ impl<'a> Scheduler<'a> {
                 self.notes.borrow_mut().fill(Notes::default());
             }
         };
-        // Children lead their own groups and miss the terminal's signals. Dropping `work` kills them.
-        let finished = runtime.block_on(async {
-            let mut interrupt = signal(SignalKind::interrupt())?;
-            let mut terminate = signal(SignalKind::terminate())?;
-            tokio::select! {
-                biased;
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-                () = work => {}
-            }
-            Ok(())
-        });
-        runtime.shutdown_background();
-        finished.map(|()| plan).map_err(failed)
+        until_interrupted(work)?;
+        Ok(plan)
     }
 
     /// False if the plan must start again, because it has compared two versions of a model.
@@ -94,34 +78,50 @@ impl<'a> Scheduler<'a> {
             });
             let Some((draw, result)) = under_way.next().await else { return true };
             finished += 1;
-            plan.record(draw, result.as_ref().ok().map(Outcome::passed));
+            plan.record(
+                draw,
+                result.as_ref().ok().map(|(outcome, handling)| Observation {
+                    passed: outcome.passed(),
+                    handling: handling.clone(),
+                }),
+            );
             if let Err(Unmeasured { cause, halts: true }) = &result {
                 self.replies.halt(cause);
             }
-            self.notes.borrow_mut()[draw.case].add(draw, result);
+            self.notes.borrow_mut()[draw.case].add(draw, result.map(|(outcome, _)| outcome));
             if under_way.is_empty() && self.replies.retire_old_versions() {
                 return false;
             }
         }
     }
 
-    /// The candidate passes an edited case's earlier version if it passes either version.
-    async fn trial(&self, draw: Draw) -> Result<Outcome, Unmeasured> {
+    /// The outcome, and the reply's error handling where there is a baseline to compare it with.
+    async fn trial(&self, draw: Draw) -> Result<(Outcome, Option<Vec<String>>), Unmeasured> {
         let slot = self.slots[draw.case];
-        let outcome = self.check(slot, draw).await?;
-        let Some(successor) =
-            slot.successor().filter(|_| draw.side == Side::Candidate && !outcome.passed())
-        else {
-            return Ok(outcome);
+        let (outcome, reply) = self.check(slot, draw).await?;
+        let Some(successor) = slot.successor() else {
+            return Ok((
+                outcome,
+                slot.has_baseline().then(|| pcr_check::handling(slot.case(), &reply)).flatten(),
+            ));
         };
-        let outcome = Box::pin(self.check(successor, draw)).await?;
+        // The candidate passes an edited case's earlier version if it passes either version.
+        if draw.side == Side::Baseline || outcome.passed() {
+            return Ok((outcome, None));
+        }
+        let (outcome, _) = Box::pin(self.check(successor, draw)).await?;
         self.notes.borrow_mut()[draw.case].passed_only_as_edited += u32::from(outcome.passed());
-        Ok(outcome)
+        Ok((outcome, None))
     }
 
-    async fn check(&self, slot: Slot<'_>, draw: Draw) -> Result<Outcome, Unmeasured> {
+    async fn check(&self, slot: Slot<'_>, draw: Draw) -> Result<(Outcome, Reply), Unmeasured> {
         let reply = self.replies.get(slot, draw, self.checks.ready()).await?;
-        self.checks.check(slot, &reply, &slot.subject.side(draw.side).model.label.settings).await
+        Ok((
+            self.checks
+                .check(slot, &reply, &slot.subject.side(draw.side).model.label.settings)
+                .await?,
+            reply,
+        ))
     }
 
     pub fn notes(&self, case: usize) -> Ref<'_, Notes> {
@@ -132,9 +132,24 @@ impl<'a> Scheduler<'a> {
     pub fn reply(&self, draw: Draw) -> Option<Reply> {
         self.replies.again(self.slots[draw.case], draw)
     }
+}
 
-    pub fn spent(&self) -> Spent {
-        let seconds = ((store::now() - self.bench.started) / 1000) as f64 / 1000.0;
-        Spent { builds: self.checks.builds(), seconds, ..self.replies.spent() }
-    }
+/// `None` if a signal came first. Children lead their own groups and miss the terminal's signals,
+/// so it is dropping `work` that kills them.
+pub fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<Option<T>> {
+    let failed = |error| Error::Environment(format!("cannot start the scheduler: {error}"));
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+    let finished = runtime.block_on(async {
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(tokio::select! {
+            biased;
+            _ = interrupt.recv() => None,
+            _ = terminate.recv() => None,
+            done = work => Some(done),
+        })
+    });
+    runtime.shutdown_background();
+    finished.map_err(failed)
 }

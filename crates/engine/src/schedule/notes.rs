@@ -10,13 +10,16 @@ pub struct Notes {
     pub good: Option<u32>,
     /// Each kind of the candidate's failures: how often it came, and one sample of it.
     failures: Vec<(usize, u32, Failure)>,
-    pub error: Option<String>,
+    error: Option<String>,
+    /// How many samples of each side were drawn.
+    pub samples: u32,
     /// For an edited case's earlier version: samples that failed it and passed the new one.
     pub passed_only_as_edited: u32,
 }
 
 impl Notes {
     pub fn add(&mut self, Draw { side, sample, .. }: Draw, result: Result<Outcome, Unmeasured>) {
+        self.samples = self.samples.max(sample + 1);
         match (side, result) {
             (_, Err(unmeasured)) => self.error = self.error.take().or(Some(unmeasured.cause)),
             (Side::Baseline, Ok(Outcome::Pass)) => {
@@ -31,6 +34,11 @@ impl Notes {
             }
             (Side::Baseline, Ok(Outcome::Fail(_))) | (Side::Candidate, Ok(Outcome::Pass)) => {}
         }
+    }
+
+    /// Why the case was not measured, given that it was not.
+    pub fn cause(&self) -> String {
+        self.error.clone().unwrap_or("the run was interrupted".into())
     }
 
     /// A sample of the candidate's most frequent kind of failure.

@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use pcr_core::outcome::Unmeasured;
 use pcr_core::plan::Draw;
 use pcr_core::reply::Reply;
-use pcr_core::result::Spent;
 use pcr_model::{CallError, Fault};
 use tokio::sync::Semaphore;
 
@@ -15,6 +14,7 @@ use super::versions::Versions;
 use crate::Event;
 use crate::bench::Bench;
 use crate::recording::Line;
+use crate::responder::Origin;
 use crate::store::{ReplyKey, Stored};
 use crate::subject::Slot;
 
@@ -29,7 +29,6 @@ pub struct Replies<'a> {
     permits: Semaphore,
     turns: Turns<ReplyKey>,
     versions: RefCell<Versions>,
-    spent: RefCell<Spent>,
     answered: Cell<usize>,
     lost_in_a_row: Cell<usize>,
     /// Cases that have had an error, and on which more calls would be wasted.
@@ -46,7 +45,6 @@ impl<'a> Replies<'a> {
             permits: Semaphore::new(bench.concurrency),
             turns: Turns::new(),
             versions: RefCell::default(),
-            spent: RefCell::default(),
             answered: Cell::default(),
             lost_in_a_row: Cell::default(),
             lost: RefCell::default(),
@@ -63,39 +61,35 @@ impl<'a> Replies<'a> {
     ) -> Result<Reply, Unmeasured> {
         let version = slot.subject.side(draw.side);
         let (label, request) = (&version.model.label, slot.asked(draw.side).digest);
-        let reply = match &self.bench.replay {
-            Some(replay) => {
+        let reply = match &version.model.origin {
+            Origin::Recorded(replay) => {
                 let reply = replay
                     .reply(label, request, draw.sample)?
                     .ok_or_else(|| Unmeasured::once(NOT_RECORDED))?;
-                self.spent.borrow_mut().replayed += 1;
+                self.bench.spent.borrow_mut().replayed += 1;
                 reply
             }
-            None => {
+            Origin::Live(_) => {
                 self.turns
                     .take(slot.key(draw.side, draw.sample), self.stored_or_new(slot, draw, ready))
                     .await?
             }
         };
-        if let Some(recorder) = &self.bench.recorder {
-            recorder.borrow_mut().add(&Line::new(
-                label,
-                &slot.case().id,
-                request,
-                draw.sample,
-                &reply,
-            ))?;
+        if let Some(recorder) = self.bench.recorder.borrow_mut().as_mut() {
+            recorder.add(&Line::new(label, &slot.case().id, request, draw.sample, &reply))?;
         }
         Ok(reply)
     }
 
     pub fn again(&self, slot: Slot, draw: Draw) -> Option<Reply> {
         let version = slot.subject.side(draw.side);
-        match &self.bench.replay {
-            Some(replay) => replay
+        match &version.model.origin {
+            Origin::Recorded(replay) => replay
                 .reply(&version.model.label, slot.asked(draw.side).digest, draw.sample)
                 .ok()?,
-            None => Some(self.bench.store.reply(slot.key(draw.side, draw.sample)).ok()??.reply),
+            Origin::Live(_) => {
+                Some(self.bench.store.reply(slot.key(draw.side, draw.sample)).ok()??.reply)
+            }
         }
     }
 
@@ -112,7 +106,8 @@ impl<'a> Replies<'a> {
                 if stored.created >= self.bench.not_before
                     && !self.versions.borrow().is_retired(model, &stored) =>
             {
-                self.spent.borrow_mut().reused += usize::from(stored.created < self.bench.started);
+                self.bench.spent.borrow_mut().reused +=
+                    usize::from(stored.created < self.bench.started);
                 stored
             }
             outdated => {
@@ -138,9 +133,11 @@ impl<'a> Replies<'a> {
             return Err(Unmeasured::once(format!("the budget is spent (`--max-calls {budget}`)")));
         }
         let version = slot.subject.side(draw.side);
-        let model = version.model.live.as_ref().expect("only a replay has no live model");
+        let Origin::Live(model) = &version.model.origin else {
+            unreachable!("a recording is never called")
+        };
         let request = version.prompt.request(&slot.subject.cases[slot.asked(draw.side).input])?;
-        self.spent.borrow_mut().calls += 1;
+        self.bench.spent.borrow_mut().calls += 1;
 
         let answered_before = self.answered.get();
         let retry = |cause: &str, wait| {
@@ -187,7 +184,7 @@ impl<'a> Replies<'a> {
     /// Whether any version was retired, so that its replies must be sampled again.
     pub fn retire_old_versions(&self) -> bool {
         let old = self.versions.borrow_mut().retire(self.bench.started);
-        let mut spent = self.spent.borrow_mut();
+        let mut spent = self.bench.spent.borrow_mut();
         for version in &old {
             (self.events)(Event::Superseded { version });
             spent.superseded.push(version.clone());
@@ -197,10 +194,6 @@ impl<'a> Replies<'a> {
     }
 
     pub fn calls(&self) -> usize {
-        self.spent.borrow().calls
-    }
-
-    pub fn spent(&self) -> Spent {
-        self.spent.borrow().clone()
+        self.bench.spent.borrow().calls
     }
 }

@@ -1,7 +1,7 @@
 //! The report of `pcr gate`: the verdict, what broke, the rest in brief, and what to do next.
 
 use anstyle::Style;
-use pcr_core::result::{CaseResult, PromptResult, RunResult};
+use pcr_core::result::{CaseResult, Night, PromptResult, RunResult};
 use pcr_core::text::{count, list};
 use pcr_core::verdict::{Status, Verdict};
 
@@ -13,11 +13,14 @@ const SHOWN_IN_FULL: usize = 5;
 const SHOWN_WITH_REASON: usize = 50;
 
 pub fn render(page: &mut Page, result: &RunResult) {
-    if let (Some(base), []) = (&result.base, &result.prompts[..]) {
-        page.line(&[
-            (GREEN.bold(), "GREEN"),
-            (BOLD, &format!(": no edit against {base} needs a gate")),
-        ]);
+    if result.prompts.is_empty() && result.verdict == Verdict::Green {
+        let why = result
+            .base
+            .as_ref()
+            .map_or("the replies are banked; nothing was compared yet".into(), |base| {
+                format!("no edit against {base} needs a gate")
+            });
+        page.line(&[(GREEN.bold(), "GREEN"), (BOLD, &format!(": {why}"))]);
         return result.next.iter().for_each(|next| page.line(&[(BOLD, "Next: "), (PLAIN, next)]));
     }
     headline(page, result);
@@ -30,6 +33,7 @@ pub fn render(page: &mut Page, result: &RunResult) {
             page.blank();
         }
         suspects(page, "Regressed", RED, prompt, Status::Regressed, SHOWN_IN_FULL);
+        drift(page, prompt);
         // When only the suite as a whole is shown worse, its suspects are the best lead.
         let in_full =
             if result.verdict == Verdict::Red && !has_culprit { SHOWN_IN_FULL } else { 0 };
@@ -75,7 +79,7 @@ pub fn render(page: &mut Page, result: &RunResult) {
         prompt.notes.iter().for_each(|note| page.line(&[(YELLOW.bold(), "Note: "), (PLAIN, note)]));
         rates(page, prompt);
     }
-    spent(page, result);
+    spent(page, &result.spent, result.toolchain.as_deref());
     page.blank();
     let next = result.next.as_deref().filter(|_| result.verdict != Verdict::Undecided);
     page.line(&[(BOLD, "Next: "), (PLAIN, next.unwrap_or(next_step(result)))]);
@@ -88,13 +92,27 @@ fn headline(page: &mut Page, result: &RunResult) {
         result.count(Status::Error),
     );
     let accepted = result.cases().filter(|case| case.accepted.is_some()).count();
+    let lost = result
+        .cases()
+        .filter(|case| case.blocks() && case.lost.is_some() && case.status != Status::Regressed)
+        .count();
     let (colour, word, summary) = match result.verdict {
         Verdict::Green if accepted > 0 => (
             GREEN,
             "GREEN",
             format!("no regression in {} beyond {accepted} accepted", count(total, "case")),
         ),
-        Verdict::Red if regressed > 0 && result.count(Status::Regressed) == 0 => (
+        Verdict::Red if lost > 0 && lost == regressed => (
+            RED,
+            "RED",
+            format!("{lost} of {} lost error handling that no check covers", count(total, "case")),
+        ),
+        Verdict::Red
+            if regressed == 0 && !result.prompts.iter().any(|prompt| prompt.worse_overall) =>
+        {
+            (RED, "RED", "the replies drift".into())
+        }
+        Verdict::Red if regressed > 0 && result.count(Status::Regressed) + lost == 0 => (
             RED,
             "RED",
             format!("{regressed} of {} never passed, with no baseline", count(total, "case")),
@@ -105,11 +123,11 @@ fn headline(page: &mut Page, result: &RunResult) {
         Verdict::Red if regressed > 0 => {
             (RED, "RED", format!("{regressed} of {} regressed", count(total, "case")))
         }
-        Verdict::Red => (RED, "RED", "the new prompt is worse across the suite".into()),
+        Verdict::Red => (RED, "RED", "the replies are worse across the suite".into()),
         Verdict::Undecided if errors > 0 => {
             (YELLOW, "UNDECIDED", format!("{errors} not measured, of {}", count(total, "case")))
         }
-        Verdict::Undecided => (YELLOW, "UNDECIDED", "the suite proved nothing".into()),
+        Verdict::Undecided => (YELLOW, "UNDECIDED", "the run proved nothing".into()),
     };
     page.line(&[(colour.bold(), word), (BOLD, &format!(": {summary}"))]);
 }
@@ -156,6 +174,43 @@ fn suspects(
     }
 }
 
+fn drift(page: &mut Page, prompt: &PromptResult) {
+    for (n, drift) in prompt.drift.iter().enumerate() {
+        let (colour, title) =
+            if drift.confirmed_loss { (RED, "Lost: ") } else { (YELLOW, "Drift: ") };
+        page.line(&[
+            (colour.bold(), title),
+            (BOLD, &drift.describe()),
+            (PLAIN, "; no check covers it"),
+        ]);
+        page.line(&[(PLAIN, &format!("    in {}", list(&drift.cases)))]);
+        if !drift.also.is_empty() {
+            page.line(&[(DIM, &format!("    with {}", list(&drift.also)))]);
+        }
+        for case in prompt
+            .cases
+            .iter()
+            .filter(|case| case.accepted.is_some() && drift.cases.contains(&case.id))
+        {
+            page.line(&[(
+                YELLOW,
+                &format!(
+                    "    {} accepted: {}",
+                    case.id,
+                    case.accepted.as_deref().unwrap_or_default()
+                ),
+            )]);
+        }
+        if let Some(example) =
+            drift.example.as_ref().filter(|example| n < SHOWN_IN_FULL && !example.lines.is_empty())
+        {
+            page.line(&[(DIM, "    - a reply before, + a reply after")]);
+            page.diff("    ", &example.lines);
+        }
+        page.blank();
+    }
+}
+
 /// A check that can never pass guards nothing, so its reason is shown though it does not block.
 fn reasons(page: &mut Page, prompt: &PromptResult) {
     let failing = prompt.with(Status::Failing).enumerate();
@@ -196,6 +251,20 @@ pub fn names(
 
 fn rates(page: &mut Page, prompt: &PromptResult) {
     page.blank();
+    if !prompt.trend.is_empty() {
+        let night = |night: &Night| {
+            format!(
+                "{} {}%{}",
+                night.date,
+                percent(night.pass_rate.unwrap_or_default()),
+                if night.verdict == Verdict::Red { " red" } else { "" }
+            )
+        };
+        page.line(&[
+            (BOLD, "Earlier nights: "),
+            (PLAIN, &prompt.trend.iter().map(night).collect::<Vec<_>>().join(", ")),
+        ]);
+    }
     let Some(rate) = prompt.pass_rate else { return };
     let [before, after, change, low, high] =
         [rate.baseline, rate.candidate, rate.change, rate.low, rate.high].map(percent);
@@ -221,9 +290,12 @@ fn next_step(result: &RunResult) -> &'static str {
         Verdict::Green if result.count(Status::Unconfirmed) > 0 => {
             "nothing blocks this edit, but read the unconfirmed cases' replies (`--json`) before you ship."
         }
+        Verdict::Green if result.prompts.iter().any(PromptResult::has_open_drift) => {
+            "nothing blocks this edit, but read the drift. `pcr cases add` locks the old behaviour down."
+        }
         Verdict::Green => "nothing blocks this edit.",
         Verdict::Red => {
-            "revise the edit and run the gate again. The old prompt's replies are not paid for twice."
+            "`pcr blame` with the same arguments finds the line. Revise the edit, and run the gate again."
         }
         Verdict::Undecided if result.count(Status::Error) > 0 => {
             "remove the cause above and run again, without `--fresh`. Finished trials are kept."

@@ -2,11 +2,12 @@
 
 pub mod change;
 mod edit;
+pub mod findings;
 mod gate;
 mod page;
 mod run;
 
-use pcr_core::result::{Against, CaseResult, Command, RunResult};
+use pcr_core::result::{Against, CaseResult, Command, RunResult, Spent};
 use pcr_core::text::count;
 
 pub use page::escape;
@@ -17,7 +18,7 @@ pub fn render(result: &RunResult) -> String {
     let mut page = Page::default();
     match result.command {
         Command::Run => run::render(&mut page, result),
-        Command::Gate => gate::render(&mut page, result),
+        Command::Gate | Command::Monitor => gate::render(&mut page, result),
     }
     page.finish()
 }
@@ -46,17 +47,13 @@ fn doubts(page: &mut Page, result: &RunResult) {
     }
 }
 
-fn spent(page: &mut Page, result: &RunResult) {
-    let spent = &result.spent;
+fn spent(page: &mut Page, spent: &Spent, toolchain: Option<&str>) {
     let mut parts = vec![count(spent.calls, "model call")];
     for (replies, origin) in [(spent.reused, "stored"), (spent.replayed, "recorded")] {
         parts.extend((replies > 0).then(|| count(replies, &format!("{origin} reply"))));
     }
     parts.extend(
-        result
-            .toolchain
-            .iter()
-            .map(|toolchain| format!("{} ({toolchain})", count(spent.builds, "build"))),
+        toolchain.map(|toolchain| format!("{} ({toolchain})", count(spent.builds, "build"))),
     );
     parts.push(format!("{:.1} s", spent.seconds));
     page.line(&[(DIM, &parts.join(", "))]);

@@ -33,7 +33,7 @@ pub fn render(page: &mut Page, result: &RunResult) {
             page.blank();
         }
     }
-    spent(page, result);
+    spent(page, &result.spent, result.toolchain.as_deref());
     let mut summary =
         format!("{}/{} cases passed", result.count(Status::Passed), result.cases().count());
     if let errors @ 1.. = result.count(Status::Error) {

@@ -6,10 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use pcr_core::change::Evidence;
 use pcr_core::digest::Digest;
+use pcr_core::findings::Covered;
 use pcr_core::outcome::Outcome;
+use pcr_core::plan::Count;
 use pcr_core::reply::Reply;
-use pcr_core::result::RunResult;
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use pcr_core::result::{Command, RunResult};
+use rusqlite::{
+    Connection, OptionalExtension, Params, Row, Transaction, TransactionBehavior, params,
+};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,19 +23,11 @@ use crate::{Error, Result};
 const KEPT_RUNS: i64 = 200;
 
 /// Append only: a store's format version is the number of these that it has had.
-const MIGRATIONS: &[M] = &[M::up(
-    "CREATE TABLE replies (
-         request BLOB NOT NULL,
-         sample INTEGER NOT NULL,
-         created INTEGER NOT NULL,
-         reply TEXT NOT NULL,
-         UNIQUE (request, sample)
-     );
-     CREATE TABLE outcomes (program BLOB PRIMARY KEY, created INTEGER NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
-     CREATE TABLE runs (id INTEGER PRIMARY KEY, created INTEGER NOT NULL, result TEXT NOT NULL);",
-), M::up(
-    "CREATE TABLE evidence (prompt TEXT NOT NULL, versions BLOB NOT NULL, evidence TEXT NOT NULL, PRIMARY KEY (prompt, versions));",
-)];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
+];
 
 /// Microseconds since 1970.
 pub type Time = i64;
@@ -130,15 +126,86 @@ impl Store {
 
     /// What each gate of this prompt in a repository found, whether or not a change was open.
     pub fn evidence(&self, prompt: &str) -> Result<Vec<Evidence>> {
-        let query = self.connection.prepare("SELECT evidence FROM evidence WHERE prompt = ?");
-        query
-            .and_then(|mut query| query.query_map([prompt], json)?.collect())
-            .map_err(|error| unusable(&self.folder, &error))
+        self.all("SELECT evidence FROM evidence WHERE prompt = ?", [prompt], json)
     }
 
     pub fn put_evidence(&self, evidence: &Evidence) -> Result<()> {
         let values = params![evidence.prompt, evidence.versions.digest().0, text(evidence)];
         self.execute("INSERT OR REPLACE INTO evidence VALUES (?, ?, ?)", values).map(drop)
+    }
+
+    /// The cases that guard an instruction, if `coverage` has measured it with this suite.
+    pub fn coverage(&self, suite: &str, instruction: &str) -> Result<Option<Vec<String>>> {
+        self.one(
+            "SELECT guards FROM coverage WHERE suite = ? AND instruction = ?",
+            [suite, instruction],
+            json,
+        )
+    }
+
+    pub fn put_coverage(&self, suite: &str, instructions: &[Covered]) -> Result<()> {
+        let put = |one: &Covered| {
+            self.execute(
+                "INSERT OR REPLACE INTO coverage VALUES (?, ?, ?)",
+                [suite, &one.text, &text(&one.covered_by)],
+            )
+        };
+        instructions.iter().try_for_each(|one| put(one).map(drop))
+    }
+
+    /// A case's passes under each request, newest first, and whether that prompt was in service.
+    pub fn tallies(&self, case: Digest) -> Result<Vec<(Count, bool)>> {
+        let query = "SELECT passed, trials, in_service FROM tallies WHERE case_digest = ? ORDER BY created DESC";
+        self.all(query, [case.0], |row| {
+            Ok((Count { passed: row.get(0)?, trials: row.get(1)? }, row.get(2)?))
+        })
+    }
+
+    /// `fresh` trials add to those counted before. Others may be the same trials again.
+    pub fn put_tallies(
+        &self,
+        tallies: impl Iterator<Item = (Digest, Digest, bool, Count)>,
+        fresh: bool,
+    ) -> Result<()> {
+        let statement = "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE
+                         SET in_service = in_service OR ?3, passed = ?4 + ?7 * passed, trials = ?5 + ?7 * trials, created = ?6
+                         WHERE ?7 OR ?5 > trials OR ?3 > in_service";
+        let failed = |error| unusable(&self.folder, &error);
+        let (transaction, created) = (
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+                .map_err(failed)?,
+            now(),
+        );
+        for (case, request, in_service, count) in tallies.filter(|(.., count)| count.trials > 0) {
+            self.execute(
+                statement,
+                params![case.0, request.0, in_service, count.passed, count.trials, created, fresh],
+            )?;
+        }
+        transaction.commit().map_err(failed)
+    }
+
+    /// The latest results of these commands, newest first, each with its day.
+    pub fn runs(&self, commands: &[Command], limit: usize) -> Result<Vec<(String, RunResult)>> {
+        let query = "SELECT result, date(created / 1000000, 'unixepoch') FROM runs
+                     WHERE instr(?, result -> 'command') ORDER BY id DESC LIMIT ?";
+        let runs = self.all(query, params![text(&commands), limit as i64], |row| {
+            Ok(row.get(1).ok().zip(json(row).ok()))
+        })?;
+        Ok(runs.into_iter().flatten().collect())
+    }
+
+    fn all<T>(
+        &self,
+        query: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let rows = self
+            .connection
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_map(params, read)?.collect());
+        rows.map_err(|error| unusable(&self.folder, &error))
     }
 
     pub fn put_run(&self, result: &RunResult) -> Result<()> {

@@ -1,0 +1,10 @@
+//! Keeps a suite sound, and watches the model under an unchanged prompt.
+
+mod add;
+mod health;
+mod monitor;
+mod staleness;
+
+pub use add::{NewCase, add};
+pub use health::check;
+pub use monitor::monitor;

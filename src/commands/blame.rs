@@ -1,0 +1,24 @@
+use pcr_engine::{Result, diagnose};
+use pcr_report::terminal::findings;
+
+use crate::exit::Exit;
+use crate::flags::Comparison;
+use crate::{output, progress};
+
+/// Find which edited instruction caused each regression or drift
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    comparison: Comparison,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<Exit> {
+        let Self { comparison } = self;
+        let blame = progress::show(|events| {
+            diagnose::blame(comparison.files(), &comparison.options(), events)
+        })?;
+        output::show(comparison.flags.json, &blame, || findings::blame(&blame));
+        Ok(blame.verdict.into())
+    }
+}
