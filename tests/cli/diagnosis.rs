@@ -113,6 +113,20 @@ fn blame_edits_the_files_that_an_agent_or_a_template_reads() {
 }
 
 #[test]
+fn coverage_sees_the_line_behind_a_throw_in_one_case() {
+    let server = Server::start(|call| {
+        crate::drift::fix(call.system.contains("readable") && call.user.contains("c3."))
+    });
+    let project = Project::served_by(&server, "");
+    project.write("new.txt", "Fix it.\nPrefer readable code.").cases(crate::drift::code_cases(20));
+    project
+        .pcr("coverage new.txt cases.json")
+        .exits(0)
+        .says("UNGUARDED │ Prefer readable code.")
+        .says("c3 loses throw");
+}
+
+#[test]
 fn coverage_marks_each_instruction_and_later_gates_use_the_map() {
     let server = Server::start(|call| match call.system.contains("price") || call.user != "c23" {
         true => Answer::text(if call.system.contains("polite") {
@@ -128,7 +142,7 @@ fn coverage_marks_each_instruction_and_later_gates_use_the_map() {
             format!("[model]\nname = 'openai:m'\nbase_url = '{}'\n{ENTRY}", server.url),
         )
     });
-    repo.pcr("coverage --dry-run").exits(0).says("200 to 280 model calls");
+    repo.pcr("coverage --dry-run").exits(0).says("200 to 400 model calls");
     assert_eq!(server.count(), 0);
     repo.pcr("coverage --max-calls 50").exits(3);
     repo.pcr("coverage")

@@ -41,7 +41,7 @@ fn a_throw_lost_in_one_case_turns_the_gate_red() {
     let ran = project.json(GATE);
     assert_eq!(
         (ran.statuses(), &ran.cases()[7]["lost"]),
-        (vec!["passing".to_owned(); 50], &json!(THROW))
+        (vec!["passing".to_owned(); 50], &json!([THROW]))
     );
     assert_eq!(ran.value()["prompts"][0]["drift"][0]["cases"], json!(["c7"]));
 }
@@ -64,6 +64,29 @@ fn a_throw_that_is_gained_or_that_a_fix_gave_up_does_not_block() {
     let mut cases = code_cases(1);
     cases[0]["test_call"] = "f(-2) == -4".into();
     assert_eq!(project.cases(cases).json(GATE).exits(0).statuses(), ["fixed"]);
+}
+
+#[test]
+fn every_loss_is_named_and_a_harmless_rewrite_is_none() {
+    let lost = |old: &'static str, new: &'static str| {
+        let server = Server::start(move |call| {
+            Answer::text(&format!(
+                "int f(int x) {{ {} return x * 2; }}",
+                if call.system == "old" { old } else { new }
+            ))
+        });
+        let mut cases = code_cases(1);
+        cases[0]["source"] = "#include <cassert>\nint f(int x) { return x; }".into();
+        Project::served_by(&server, "").cases(cases).json(GATE).cases()[0]["lost"].clone()
+    };
+    let two = "if (x < 0) throw 1; if (x > 9) throw 1;";
+    assert_eq!(
+        lost("try { assert(x); } catch (int) { throw 1; }", ""),
+        json!(["throw a value", "assert", "catch int"])
+    );
+    assert_eq!(lost(two, "if (x < 0) throw 1;"), json!(["throw a value, 2 times"]));
+    assert_eq!(lost(two, "if (x < 0 || x > 9) { throw 1; }"), Value::Null);
+    assert_eq!(lost("try {} catch (int) {}", "try {} catch (...) {}"), Value::Null);
 }
 
 #[test]

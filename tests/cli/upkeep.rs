@@ -159,6 +159,7 @@ fn monitor_catches_a_model_that_moved_until_that_is_accepted() {
     let bank = project.read(".pcr/bank.jsonl");
     project.pcr("monitor --accept --max-calls 5").exits(3);
     assert_eq!(project.read(".pcr/bank.jsonl"), bank);
+    project.pcr("monitor --accept --case c1").exits(3).says("no reply passes");
     project.pcr("monitor --accept").exits(0);
     project
         .text_cases(4)

@@ -8,7 +8,7 @@ pub mod project;
 pub mod sandbox;
 
 use pcr_core::case::{Case, Expectation};
-use pcr_core::drift::{Class, Traits, text};
+use pcr_core::drift::{Class, Handling, Traits, text};
 use pcr_core::outcome::{Failure, FailureKind};
 use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Settings;
@@ -82,8 +82,8 @@ pub fn traits(case: &Case, reply: &Reply) -> Traits {
 }
 
 /// What a reply's code throws, catches and asserts, less what the case itself checks for.
-pub fn handling(case: &Case, reply: &Reply) -> Option<Vec<String>> {
+pub fn handling(case: &Case, reply: &Reply) -> Option<Handling> {
     let mut handling = cpp::traits(&code(case, reply.answer())?).handling();
-    handling.retain(|name| case.assertions.iter().all(|assertion| !matches!(&assertion.expectation, Expectation::Feature(checked) if checked == name)));
+    handling.written.retain(|name| case.assertions.iter().all(|assertion| !matches!(&assertion.expectation, Expectation::Feature(checked) if checked == name)));
     Some(handling)
 }

@@ -15,7 +15,6 @@ const MAX_SAMPLES: usize = 12;
 const MAX_PAIRS: usize = 16;
 const GIVE_UP_BELOW: f64 = 0.25;
 const ATTEMPTS: usize = 3;
-const MAX_CAUSES: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cause {
@@ -60,11 +59,7 @@ impl<'s, 'a, 'o> Search<'s, 'a, 'o> {
         let (mut sets, mut rest, mut attempts) =
             (Vec::new(), (0..self.pieces).collect::<Vec<_>>(), 0);
         let mut known = known.iter();
-        while attempts < ATTEMPTS
-            && sets.len() < MAX_CAUSES
-            && !rest.is_empty()
-            && (sets.is_empty() || self.is_bad(&rest)?)
-        {
+        while attempts < ATTEMPTS && !rest.is_empty() && (sets.is_empty() || self.is_bad(&rest)?) {
             let set = match known.find(|set| set.iter().all(|piece| rest.contains(piece))) {
                 Some(set) if self.is_bad(set)? => set.clone(),
                 Some(_) => continue,

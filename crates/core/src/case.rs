@@ -62,6 +62,19 @@ impl Case {
         self.digest(|name| name == "description" && self.source().or(self.text("input")).is_none())
     }
 
+    /// The case with one check alone: that the reply has a feature, or has it not.
+    pub fn expecting(self, feature: &str, present: bool) -> Self {
+        let assertion =
+            Assertion { negated: !present, expectation: Expectation::Feature(feature.into()) };
+        Self {
+            assertions: vec![assertion],
+            test_calls: Vec::new(),
+            test: None,
+            target: None,
+            ..self
+        }
+    }
+
     pub fn is_cpp(&self) -> bool {
         ["", "cpp", "c++", "cxx", "cc"]
             .iter()

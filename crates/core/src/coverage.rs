@@ -8,7 +8,7 @@ use crate::verdict::{CaseBet, Pair};
 
 /// The evidence that makes an instruction guarded, and that then names each of its cases.
 const GUARDED: f64 = 40.0;
-const NAMED: f64 = 6.0;
+const NAMED: f64 = 2.0;
 /// Two passes in a row.
 const CLEARED_BELOW: f64 = 0.45;
 const MAX_PAIRS: u32 = 12;
@@ -23,9 +23,10 @@ pub struct Coverage {
     pub failing: Vec<usize>,
 }
 
-/// The fewest calls that it takes, and the calls if nothing is guarded and nothing fails.
+/// The fewest calls that it takes, and about the most: a second look costs as much as confirming
+/// that half the cases fail.
 pub fn cost(instructions: usize, cases: usize) -> [usize; 2] {
-    [cases * (1 + instructions), cases * (1 + instructions + instructions.div_ceil(2))]
+    [cases * (1 + instructions), 2 * cases * (1 + instructions)]
 }
 
 pub fn without(gone: usize, instructions: usize) -> Variant {

@@ -40,7 +40,7 @@ pub struct CoverageMap {
     /// Cases that fail even with the whole prompt, and so guard nothing.
     pub failing: Vec<String>,
     pub doubts: Vec<String>,
-    /// The fewest calls that it takes with nothing stored, and the calls if nothing is guarded.
+    /// The fewest calls that it takes with nothing stored, and about the most.
     pub estimate: [usize; 2],
     pub spent: Spent,
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::drift::Handling;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Side {
     Baseline,
@@ -21,7 +23,7 @@ pub struct Draw {
 pub struct Observation {
     pub passed: bool,
     /// What its code throws, catches and asserts. None if it has no code.
-    pub handling: Option<Vec<String>>,
+    pub handling: Option<Handling>,
 }
 
 impl From<bool> for Observation {

@@ -146,8 +146,8 @@ pub struct CaseResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
     /// Error handling that it was shown to have lost.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lost: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
     /// Why its regression or drift is intended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
@@ -157,7 +157,7 @@ impl CaseResult {
     /// A case with no baseline must pass at least once.
     pub fn is_worse(&self) -> bool {
         self.status == Status::Regressed
-            || self.lost.is_some()
+            || !self.lost.is_empty()
             || (self.status == Status::Failing && self.baseline.is_none())
     }
 

@@ -39,7 +39,7 @@ fn gate_with_throws(
     }
     let mut tally = Tally::new([2, 2]);
     screening.iter().for_each(|[before, after]| tally.add("case", [before, after]));
-    let named: Vec<_> = (0..50).filter(|&case| gate.finding(case).lost.is_some()).collect();
+    let named: Vec<_> = (0..50).filter(|&case| gate.finding(case).lost.len() == 1).collect();
     let any = !named.is_empty() || !tally.finish(Standard::GATE.drift_alpha).is_empty();
     (gate.is_red(), named, any)
 }
@@ -54,6 +54,16 @@ fn a_throw_that_vanishes_from_one_case_is_named() {
         .count();
     println!("a throw vanishes from 1 of 50 cases: red and named in {:.1}%", percent(named));
     assert!(percent(named) >= 90.0);
+}
+
+#[test]
+fn a_rare_throw_that_vanishes_everywhere_is_red() {
+    let mut rng = Rng::with_seed(6);
+    let red = (0..RUNS)
+        .filter(|_| gate_with_throws(|_, side, _| [0.2, 0.0][side as usize], &mut rng).0)
+        .count();
+    println!("a throw in a fifth of all replies vanishes: red in {:.1}%", percent(red));
+    assert!(percent(red) >= 90.0);
 }
 
 #[test]

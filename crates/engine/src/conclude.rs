@@ -51,7 +51,7 @@ pub fn gate(
     let is_excused = |case: usize| {
         let finding = gate.finding(case);
         finding.status == Status::Regressed
-            || finding.lost.is_some()
+            || !finding.lost.is_empty()
             || slots[case].subject.about.accepted.contains_key(&slots[case].case().id)
     };
     let worse_overall = gate.is_red_without(is_excused);
@@ -66,7 +66,10 @@ pub fn gate(
             slots[case].has_baseline().then_some(baseline),
             candidate,
         );
-        CaseResult { lost: finding.lost.map(|(feature, _)| feature), ..result }
+        CaseResult {
+            lost: finding.lost.into_iter().map(|(feature, _)| feature).collect(),
+            ..result
+        }
     });
     let prompts = prompts.map(|(cases, mut prompt)| {
         fold_earlier_versions(scheduler, cases.start, &mut prompt);
@@ -216,7 +219,7 @@ fn case_result(
         failure: notes.bad().map(|(_, failure)| failure.clone()),
         error: (status == Status::Error).then(|| notes.cause()),
         diff: compare(),
-        lost: None,
+        lost: Vec::new(),
         accepted: scheduler.slots[number].subject.about.accepted.get(&case.id).cloned(),
     }
 }

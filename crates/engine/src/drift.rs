@@ -30,8 +30,13 @@ pub fn find(
         (Tally::new([repeats as usize; 2]), BTreeMap::<String, Drift>::new());
     for case in cases.clone() {
         let (finding, slot) = (gate.finding(case), scheduler.slots[case]);
-        if let Some((feature, counts)) = finding.lost {
-            let loss = losses.entry(feature.clone()).or_insert_with(|| Drift::loss(feature));
+        // To lose a throw is to lose its second and third as well.
+        let is_implied = |feature: &str| {
+            finding.lost.iter().any(|(other, _)| feature.starts_with(&format!("{other}, ")))
+        };
+        for (feature, counts) in finding.lost.iter().filter(|(feature, _)| !is_implied(feature)) {
+            let loss =
+                losses.entry(feature.clone()).or_insert_with(|| Drift::loss(feature.clone()));
             [loss.baseline, loss.candidate] =
                 [loss.baseline + counts[0], loss.candidate + counts[1]];
             loss.cases.push(slot.case().id.clone());
@@ -70,6 +75,7 @@ pub fn find(
         }
         lines.push(loss);
     }
+    lines.sort_by_key(|loss| !loss.feature.starts_with("throw"));
     lines.extend(others);
     for line in &mut lines {
         if let Some(case) =

@@ -134,7 +134,7 @@ fn entry(
     }
 }
 
-fn prompt(instead: Option<&Path>, entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
+pub fn prompt(instead: Option<&Path>, entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
     let source = match (&entry.command, instead.or(entry.file.as_deref())) {
         (None, Some(file)) => Source::read(&Tree::Disk, file, entry.key.as_deref())?,
         (line, _) => {

@@ -33,8 +33,10 @@ const CONDITION_TOKENS: usize = 200;
 pub fn traits(code: &str) -> Traits {
     let tokens: Vec<_> = Lexer::new(code).collect();
     let own: std::collections::HashSet<_> = items(code).iter().map(|item| item.name).collect();
-    let (mut traits, mut handling) =
-        (Traits { size: tokens.len() as u32, ..Traits::default() }, HashMap::<String, u32>::new());
+    let (mut traits, mut handling) = (
+        Traits { size: tokens.len() as u32, ..Traits::default() },
+        HashMap::<String, [u32; 2]>::new(),
+    );
     let mut comment_ends = tokens
         .iter()
         .map(|token| token.start)
@@ -43,6 +45,8 @@ pub fn traits(code: &str) -> Traits {
     if comment_ends.any(|(end, start)| code[start..end].contains('/')) {
         traits.add(Class::Comment, "comments");
     }
+    // Where the statement after the last `if` starts, and how many conditions lead to it.
+    let mut guard = (0, 1);
     for (n, token) in tokens.iter().enumerate() {
         let rest = &tokens[n + 1..];
         let next = rest.first().map_or("", |next| next.text);
@@ -59,8 +63,15 @@ pub fn traits(code: &str) -> Traits {
             _ => None,
         };
         match (token.text, handled) {
-            (_, Some(feature)) => *handling.entry(feature).or_default() += 1,
-            ("if", _) => add_guards(rest, &mut traits),
+            (_, Some(feature)) => {
+                let [statements, conditions] = handling.entry(feature).or_default();
+                *statements += 1;
+                *conditions += if guard.0 == n { guard.1 } else { 1 };
+            }
+            ("if", _) => {
+                guard = add_guards(rest, &mut traits)
+                    .map_or(guard, |(start, conditions)| (n + 1 + start, conditions))
+            }
             (word, _) if MEMORY.contains(&word) => traits.add(Class::Memory, word),
             (word, _)
                 if token.kind == Kind::Word
@@ -83,8 +94,16 @@ pub fn traits(code: &str) -> Traits {
             _ => {}
         }
     }
-    for (feature, times) in handling {
-        // Losing one of two throws is a loss too.
+    for (feature, [times, conditions]) in handling {
+        // Losing one of two throws is a loss too, but joining their conditions is not. Nor is a wider catch.
+        traits
+            .covers
+            .extend((times + 1..=conditions.min(4)).map(|n| format!("{feature}, {n} times")));
+        traits.covers.extend(
+            ["catch ...", "catch std::exception"]
+                .contains(&feature.as_str())
+                .then(|| "catch ".into()),
+        );
         (2..=times.min(4))
             .for_each(|n| traits.add(Class::Handling, format!("{feature}, {n} times")));
         traits.add(Class::Handling, feature);
@@ -112,14 +131,14 @@ fn thrown(tokens: &[Token]) -> String {
         .map_or("a value".into(), |(name, _)| name)
 }
 
-/// `rest` follows an `if`.
-fn add_guards(rest: &[Token], traits: &mut Traits) {
+/// `rest` follows an `if`. Returns where in it the statement starts, and the conditions that `||` joins.
+fn add_guards(rest: &[Token], traits: &mut Traits) -> Option<(usize, u32)> {
     let mut depth = 0;
     let closes = |token: &Token| {
         depth += token.nesting();
         depth == 0
     };
-    let Some(end) = rest.iter().take(CONDITION_TOKENS).position(closes) else { return };
+    let end = rest.iter().take(CONDITION_TOKENS).position(closes)?;
     for token in &rest[..end] {
         match token.text {
             "nullptr" | "NULL" => traits.add(Class::Guard, "a check for null"),
@@ -127,13 +146,11 @@ fn add_guards(rest: &[Token], traits: &mut Traits) {
             _ => {}
         }
     }
-    if rest[end + 1..]
-        .iter()
-        .find(|token| token.text != "{")
-        .is_some_and(|token| token.text == "return")
-    {
+    let start = end + 1 + rest[end + 1..].iter().position(|token| token.text != "{")?;
+    if rest[start].text == "return" {
         traits.add(Class::Guard, "an early return");
     }
+    Some((start, 1 + rest[..end].iter().filter(|token| token.text == "||").count() as u32))
 }
 
 #[cfg(test)]

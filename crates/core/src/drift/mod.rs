@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Assertion, Case, Expectation};
+use crate::case::Case;
 use crate::plan::Count;
 use crate::result::Diff;
 
@@ -38,6 +38,25 @@ pub struct Traits {
     pub features: BTreeMap<String, Class>,
     /// In tokens of code, or else in words.
     pub size: u32,
+    /// Error handling that it does in another way. A name that ends in a space stands for all
+    /// that start with it.
+    pub covers: Vec<String>,
+}
+
+/// What a reply's code throws, catches and asserts.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Handling {
+    pub written: Vec<String>,
+    covers: Vec<String>,
+}
+
+impl Handling {
+    pub fn keeps(&self, feature: &str) -> bool {
+        self.written
+            .iter()
+            .chain(&self.covers)
+            .any(|own| own == feature || (own.ends_with(' ') && feature.starts_with(own)))
+    }
 }
 
 /// The feature that stands for a size, such as `size over 120`.
@@ -53,12 +72,12 @@ impl Traits {
         size.map_or_else(|| self.features.contains_key(feature), |size| self.size > size)
     }
 
-    pub fn handling(&self) -> Vec<String> {
-        self.features
-            .iter()
-            .filter(|(_, class)| **class == Class::Handling)
-            .map(|(name, _)| name.clone())
-            .collect()
+    pub fn handling(&self) -> Handling {
+        let written = self.features.iter().filter(|(_, class)| **class == Class::Handling);
+        Handling {
+            written: written.map(|(name, _)| name.clone()).collect(),
+            covers: self.covers.clone(),
+        }
     }
 }
 
@@ -114,17 +133,7 @@ impl Drift {
 
     /// The case with one check alone: that the reply is as it was before.
     pub fn lock(&self, case: Case) -> Case {
-        let assertion = Assertion {
-            negated: !self.is_fall(),
-            expectation: Expectation::Feature(self.check.clone()),
-        };
-        Case {
-            assertions: vec![assertion],
-            test_calls: Vec::new(),
-            test: None,
-            target: None,
-            ..case
-        }
+        case.expecting(&self.check, self.is_fall())
     }
 
     pub fn is_fall(&self) -> bool {

@@ -159,6 +159,7 @@ impl Tally {
 /// Whether `shift` is only another sign of the change that `line` reports.
 fn goes_with(shift: &Drift, line: &Drift) -> bool {
     let is_related = (shift.class == line.class && shift.class != Class::Handling)
+        || shift.feature.starts_with(&format!("{}, ", line.feature))
         || line.class == Class::Refusal
         || (line.class == Class::Key && shift.class == Class::Structure)
         || shift.class >= Class::Size

@@ -32,7 +32,7 @@ pub fn traits(answer: &str) -> Traits {
     if let Some(json) =
         unfenced.starts_with(['{', '[']).then(|| serde_json::from_str(unfenced).ok()).flatten()
     {
-        traits.add(Class::Structure, "JSON");
+        traits.add(Class::Key, "JSON");
         add_keys(&json, "", KEY_DEPTH, &mut traits);
         return traits;
     }
@@ -92,6 +92,8 @@ fn add_keys(json: &Value, path: &str, depth: usize, traits: &mut Traits) {
                     (value.is_null(), "null"),
                     (value.is_number(), "a number"),
                     (value.is_array(), "a list"),
+                    (value.is_boolean(), "a boolean"),
+                    (value.is_object(), "an object"),
                 ];
                 kind.iter().filter(|(is_so, _)| *is_so).for_each(|(_, kind)| {
                     traits.add(Class::Structure, format!("{path}{name} as {kind}"))

@@ -305,6 +305,9 @@ fn change(old: &Instruction, new: &Instruction) -> String {
     let quote =
         |text: &str, (start, end): (usize, usize)| format!("`{}`", one_line(&text[start..end], 40));
     match changed_spans(&old.text, &new.text).each_ref().map(Vec::as_slice) {
+        [&[gone], &[come]] if quote(&old.text, gone) == quote(&new.text, come) => {
+            format!("{} was moved", quote(&old.text, gone))
+        }
         [&[gone], &[come]] => {
             format!("{} became {}", quote(&old.text, gone), quote(&new.text, come))
         }

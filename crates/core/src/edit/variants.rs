@@ -2,6 +2,7 @@
 
 use super::align::align;
 use super::instruction::{Instruction, Role, split};
+use crate::placeholder;
 
 /// One part of an edit that can be applied alone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,8 +64,16 @@ impl Variants {
             let texts = [before, after].map(|side| side.map(|one| one.text.clone()));
             let mut piece = None;
             if link.moved || texts[0] != texts[1] {
-                // Half of an `if` cannot be rendered, so a template's statements go together.
-                let is_logic = before.iter().chain(&after).any(|one| one.role == Role::Template);
+                // Half of an `if` cannot be rendered, and a prompt without its input shows nothing.
+                // So statements, and edits that add or drop a placeholder, go together.
+                let names = |text: &Option<String>| {
+                    text.iter()
+                        .flat_map(|text| placeholder::find(text))
+                        .map(|found| found.name)
+                        .collect::<Vec<_>>()
+                };
+                let is_logic = before.iter().chain(&after).any(|one| one.role == Role::Template)
+                    || names(&texts[0]) != names(&texts[1]);
                 piece = logic.filter(|_| is_logic).or_else(|| {
                     let [before_text, after_text] = texts;
                     pieces.push(Piece {

@@ -5,8 +5,10 @@
 
 use std::collections::VecDeque;
 
-use super::evidence::{self, CaseBet, Pair};
+use super::evidence::{self, CaseBet, SuiteBets};
+use super::suspicion::{self, Missed, Standing, Suspicion};
 use super::{Standard, Status};
+use crate::drift::Handling;
 use crate::plan::{Count, Draw, Observation, Plan, Side};
 
 const CLEARED_BELOW: f64 = 0.2;
@@ -21,7 +23,7 @@ pub struct Finding {
     pub screening: [Count; 2],
     pub total: [Count; 2],
     /// Error handling that was shown lost, and the replies that have it.
-    pub lost: Option<(String, [Count; 2])>,
+    pub lost: Vec<Missed>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,37 +33,19 @@ enum Stage {
     Unmeasured,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    Open,
-    Cleared,
-    Unsettled,
-    Named,
-}
-
 #[derive(Debug, Clone)]
 struct Track {
     stage: Stage,
     screening: [Count; 2],
     total: [Count; 2],
     /// The error handling of each side's screening replies. None for a reply with no code.
-    handling: [Vec<Option<Vec<String>>>; 2],
+    handling: [Vec<Option<Handling>>; 2],
     /// This round's results, as they come in.
     pair: [Observation; 2],
     /// Its places among the suspicions.
     suspicions: Vec<usize>,
     twin: bool,
     has_baseline: bool,
-}
-
-#[derive(Debug, Clone)]
-struct Suspicion {
-    case: usize,
-    /// The error handling that seems lost, with the replies that have it. None for the checks.
-    feature: Option<(String, [Count; 2])>,
-    standing: Standing,
-    bet: CaseBet,
-    history: Vec<Pair>,
 }
 
 #[derive(Debug, Clone)]
@@ -74,7 +58,10 @@ pub struct Gate {
     planned: usize,
     recorded: usize,
     rounds: u32,
-    suite_bet: f64,
+    suite: SuiteBets,
+    /// A loss was shown across the suite, though perhaps in no single case.
+    lost_overall: bool,
+    has_named_loss: bool,
     red: bool,
 }
 
@@ -99,7 +86,9 @@ impl Gate {
             planned: cases * 2 * standard.repeats as usize,
             recorded: 0,
             rounds: 0,
-            suite_bet: 1.0,
+            suite: SuiteBets::new(false),
+            lost_overall: false,
+            has_named_loss: false,
             red: false,
         }
     }
@@ -133,17 +122,19 @@ impl Gate {
             .map(|n| &self.suspicions[n])
             .filter(|suspicion| !is_excused(suspicion.case))
             .collect();
-        let (mut bets, mut suite_bet) = (vec![CaseBet::EVEN; rest.len()], 1.0);
+        let (mut bets, mut suite) = (vec![CaseBet::EVEN; rest.len()], self.suite_bets());
         let is_red = |round: usize| {
             for (bet, suspicion) in bets.iter_mut().zip(&rest) {
                 let Some(&pair) = suspicion.history.get(round) else { continue };
                 bet.weigh(pair);
-                suite_bet *= self.suite_factor(suspicion, pair);
+                if suspicion.is_pooled {
+                    suite.weigh(pair, suspicion.feature.is_some());
+                }
             }
             // Excused cases keep their share of the stake, so excusing one adds no evidence.
             let mut values: Vec<_> = bets.iter().map(|bet| bet.value()).collect();
             values.resize(self.suspicions.len(), 0.0);
-            evidence::combined(&values, suite_bet) >= self.standard.red_at
+            suite.with(&values) >= self.standard.red_at
         };
         self.red && (0..self.standard.max_pairs as usize).any(is_red)
     }
@@ -171,9 +162,17 @@ impl Gate {
             _ if has_baseline && baseline.never() && candidate.always() => Status::Fixed,
             _ => Status::Flaky,
         };
+        let is_lost = |suspicion: &&Suspicion| {
+            suspicion.standing == Standing::Named
+                || (self.lost_overall
+                    && !self.has_named_loss
+                    && suspicion.is_pooled
+                    && suspicion.leans_worse())
+        };
         let lost = suspicions()
-            .filter(|suspicion| suspicion.standing == Standing::Named)
-            .find_map(|suspicion| suspicion.feature.clone());
+            .filter(is_lost)
+            .filter_map(|suspicion| suspicion.feature.clone())
+            .collect();
         Finding { status, screening, total, lost }
     }
 
@@ -189,20 +188,15 @@ impl Gate {
             return;
         }
         (track.stage, track.screening) = (Stage::Screened, track.total);
-        // A case that the edit fixed may have had to give up a throw.
-        let is_fixed = baseline.never() && !candidate.never();
-        let lost = most_missed(&std::mem::take(&mut track.handling)).filter(|_| !is_fixed);
-        for feature in
-            (candidate.passed < baseline.passed).then_some(None).into_iter().chain(lost.map(Some))
-        {
+        let of_checks =
+            (candidate.passed < baseline.passed).then(|| Suspicion::new(case, None, !track.twin));
+        let missed =
+            suspicion::missed(&std::mem::take(&mut track.handling)).into_iter().enumerate();
+        for suspicion in of_checks.into_iter().chain(
+            missed.map(|(n, missed)| Suspicion::new(case, Some(missed), n == 0 && !track.twin)),
+        ) {
             track.suspicions.push(self.suspicions.len());
-            self.suspicions.push(Suspicion {
-                case,
-                feature,
-                standing: Standing::Open,
-                bet: CaseBet::EVEN,
-                history: Vec::new(),
-            });
+            self.suspicions.push(suspicion);
         }
         // Every suspect gets a first pair, so it need not wait for the other cases.
         if !track.suspicions.is_empty() {
@@ -227,12 +221,8 @@ impl Gate {
         order
     }
 
-    fn suite_factor(&self, suspicion: &Suspicion, pair: Pair) -> f64 {
-        if self.tracks[suspicion.case].twin || suspicion.feature.is_some() {
-            1.0
-        } else {
-            evidence::suite_factor(pair)
-        }
+    fn suite_bets(&self) -> SuiteBets {
+        SuiteBets::new(self.suspicions.iter().any(|suspicion| suspicion.feature.is_some()))
     }
 
     /// Evidence is weighed only here, in case order, so the order of arrival cannot matter.
@@ -248,18 +238,31 @@ impl Gate {
         if open.is_empty() {
             return;
         }
+        if self.rounds == 1 {
+            self.suite = self.suite_bets();
+        }
         for &n in &open {
             let observed = &self.tracks[self.suspicions[n].case].pair;
             let pair = self.suspicions[n].weigh(observed);
-            self.suite_bet *= self.suite_factor(&self.suspicions[n], pair);
+            if self.suspicions[n].is_pooled {
+                self.suite.weigh(pair, self.suspicions[n].feature.is_some());
+            }
         }
         let values: Vec<_> = order.iter().map(|&n| self.suspicions[n].bet.value()).collect();
-        self.red |= evidence::combined(&values, self.suite_bet) >= self.standard.red_at;
+        self.red |= self.suite.with(&values) >= self.standard.red_at;
+        self.lost_overall |= self.suite.of_loss() >= self.standard.red_at;
         let (bar, mut again) = (evidence::naming_bar(&values, self.standard.red_at), Vec::new());
         for n in open {
             let suspicion = &mut self.suspicions[n];
+            let [baseline, candidate] = self.tracks[suspicion.case].total;
             match suspicion.bet.value() {
-                value if value >= bar => suspicion.standing = Standing::Named,
+                _ if suspicion.feature.is_some() && baseline.never() && candidate.always() => {
+                    suspicion.standing = Standing::Cleared
+                }
+                value if value >= bar => {
+                    suspicion.standing = Standing::Named;
+                    self.has_named_loss |= suspicion.feature.is_some();
+                }
                 value if value < CLEARED_BELOW => suspicion.standing = Standing::Cleared,
                 _ if self.rounds == self.standard.max_pairs => {
                     suspicion.standing = Standing::Unsettled
@@ -269,44 +272,6 @@ impl Gate {
         }
         again.dedup();
         again.into_iter().for_each(|case| self.request_pair(case));
-    }
-}
-
-/// The error handling that the candidate's screening replies lack most. A reply with no code has
-/// failed, which is the checks' to say, so it counts as having everything.
-fn most_missed(
-    [baseline, candidate]: &[Vec<Option<Vec<String>>>; 2],
-) -> Option<(String, [Count; 2])> {
-    let count = |side: &[Option<Vec<String>>], feature: &String, otherwise: bool| {
-        let has = side
-            .iter()
-            .filter(|reply| reply.as_ref().map_or(otherwise, |all| all.contains(feature)));
-        Count { passed: has.count() as u32, trials: side.len() as u32 }
-    };
-    let written: std::collections::BTreeSet<_> = baseline.iter().flatten().flatten().collect();
-    let counted = written.into_iter().rev().map(|feature| {
-        (feature, [count(baseline, feature, false), count(candidate, feature, true)])
-    });
-    let missed = counted.filter(|(_, [before, after])| after.passed < before.passed);
-    missed
-        .max_by_key(|(_, [before, after])| before.passed - after.passed)
-        .map(|(feature, counts)| (feature.clone(), counts))
-}
-
-impl Suspicion {
-    fn weigh(&mut self, [baseline, candidate]: &[Observation; 2]) -> Pair {
-        let mut pair = Pair { baseline: baseline.passed, candidate: candidate.passed };
-        if let Some((feature, counts)) = &mut self.feature {
-            let has = [baseline, candidate]
-                .map(|side| side.handling.as_ref().is_some_and(|all| all.contains(feature)));
-            counts.iter_mut().zip(has).for_each(|(count, has)| count.note(has));
-            // Either excuse only lowers the bet, so it stays valid.
-            let is_excused = candidate.handling.is_none() || (candidate.passed && !baseline.passed);
-            pair = Pair { baseline: has[0], candidate: has[1] || is_excused };
-        }
-        self.bet.weigh(pair);
-        self.history.push(pair);
-        pair
     }
 }
 

@@ -4,6 +4,7 @@ mod evidence;
 mod gate;
 mod interval;
 pub mod simulate;
+mod suspicion;
 
 pub(crate) use evidence::{CaseBet, Pair};
 pub use gate::{Finding, Gate};

@@ -9,7 +9,7 @@ use pcr_core::edit::{Piece, Role, Variants, content_words};
 use pcr_core::findings::{Blame, Culprit};
 use pcr_core::plan::Count;
 use pcr_core::probe::{Probe, Sampler};
-use pcr_core::result::{FORMAT_VERSION, PromptResult};
+use pcr_core::result::{CaseResult, FORMAT_VERSION, PromptResult};
 use pcr_core::verdict::{Status, Verdict};
 
 use super::lab::Lab;
@@ -17,8 +17,8 @@ use crate::bench::Bench;
 use crate::subject::Subject;
 use crate::{Event, Options, Result, job, review};
 
-/// More findings than this nearly always share their causes with the first.
-const MAX_FINDINGS: usize = 12;
+/// It bounds the cost. More findings than this nearly always share their causes with the first.
+const MAX_FINDINGS: usize = 50;
 const CASES_FOR_A_DRIFT: usize = 3;
 /// The old instructions that a new one is tried against, those most like it first.
 const CLASH_CANDIDATES: usize = 12;
@@ -55,15 +55,23 @@ pub fn blame(
 
 fn findings(subject: &Subject, prompt: &PromptResult) -> Vec<Finding> {
     let case = |id: &String| subject.cases.iter().find(|case| case.id == *id).cloned();
-    let suspects = prompt
+    let counted =
+        |result: &CaseResult| Some((case(&result.id)?, [result.baseline?, result.candidate]));
+    let mut regressions: Vec<_> = prompt
         .with(Status::Regressed)
-        .chain(prompt.with(Status::Unconfirmed).filter(|_| prompt.worse_overall));
-    let regressions = suspects.filter_map(|result| {
-        Some(Finding {
+        .map(|result| Finding {
             name: format!("the regression of {}", result.id),
-            cases: vec![(case(&result.id)?, [result.baseline?, result.candidate])],
+            cases: counted(result).into_iter().collect(),
         })
-    });
+        .collect();
+    if prompt.worse_overall && regressions.is_empty() {
+        let mut cases: Vec<_> = prompt.with(Status::Unconfirmed).filter_map(counted).collect();
+        cases.sort_by(|(_, a), (_, b)| {
+            (a[1].rate() - a[0].rate()).total_cmp(&(b[1].rate() - b[0].rate()))
+        });
+        cases.truncate(CASES_FOR_A_DRIFT);
+        regressions.push(Finding { name: "the fall across the suite".into(), cases });
+    }
     let clear = [Count { passed: 3, trials: 3 }, Count { passed: 0, trials: 3 }];
     let drift = prompt.drift.iter().map(|drift| Finding {
         name: format!(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use pcr_check::traits;
+use pcr_core::blame::is_worse;
 use pcr_core::coverage::{self, without};
 use pcr_core::drift::{Tally, Traits};
 use pcr_core::edit::{Instruction, Rating, Role, Variants};
@@ -20,11 +21,14 @@ use crate::{Event, Options, Result, job};
 
 /// Up to this many cases, one reply of each is too few to show an effect, so two are compared.
 const SMALL_SUITE: usize = 12;
+const SUSPECTED_LOSSES: usize = 3;
 
 /// Headings only group, and a line with a placeholder is the case's own input.
 fn is_removable(one: &Instruction) -> bool {
+    let has_placeholder =
+        one.text.split("{{").skip(1).any(|rest| rest.trim_start().starts_with(char::is_alphabetic));
     matches!(one.role, Role::Sentence | Role::Example)
-        && !one.text.contains("{{")
+        && !has_placeholder
         && !one.text.contains("{%")
 }
 
@@ -104,7 +108,7 @@ fn measure(subject: &Subject, lab: &mut Lab) -> Result<(Vec<Covered>, Vec<String
     let usable: Vec<_> =
         (0..cases.len()).filter(|case| found.failing.binary_search(case).is_err()).collect();
     let samples = if cases.len() <= SMALL_SUITE { 2 } else { 1 };
-    let mut observe = |variant: Variant| -> Result<Vec<Traits>, String> {
+    let observe = |lab: &mut Lab, variant: Variant| -> Result<Vec<Traits>, String> {
         let probes: Vec<_> = usable
             .iter()
             .flat_map(|&case| (0..samples).map(move |sample| (case, sample as u32)))
@@ -123,9 +127,10 @@ fn measure(subject: &Subject, lab: &mut Lab) -> Result<(Vec<Covered>, Vec<String
         if guards.is_empty() {
             let before: &Vec<_> = match &whole {
                 Some(before) => before,
-                None => whole.insert(observe(vec![true; pieces.len()])?),
+                None => whole.insert(observe(lab, vec![true; pieces.len()])?),
             };
-            let (after, mut tally) = (observe(without(n, pieces.len()))?, Tally::new([samples; 2]));
+            let (after, mut tally) =
+                (observe(lab, without(n, pieces.len()))?, Tally::new([samples; 2]));
             usable
                 .iter()
                 .zip(before.chunks(samples).zip(after.chunks(samples)))
@@ -133,6 +138,31 @@ fn measure(subject: &Subject, lab: &mut Lab) -> Result<(Vec<Covered>, Vec<String
             effects.extend(
                 tally.finish(Standard::GATE.drift_alpha).iter().map(|drift| drift.describe()),
             );
+            // As in a gate, error handling counts even if only one case loses it.
+            let pairs = usable.iter().zip(before.chunks(samples).zip(after.chunks(samples)));
+            let lost = |(&case, (before, after)): (&usize, (&[Traits], &[Traits]))| {
+                let is_gone =
+                    |feature: &String| after.iter().all(|traits| !traits.handling().keeps(feature));
+                Some((case, before[0].handling().written.into_iter().find(is_gone)?))
+            };
+            for (case, feature) in
+                pairs.filter_map(lost).take(if effects.is_empty() { SUSPECTED_LOSSES } else { 0 })
+            {
+                let locked = [cases[case].clone().expecting(&feature, true)];
+                let mut oracle = |probes: &[Probe]| lab.run(&locked, probes);
+                let mut sampler = Sampler::new(&mut oracle);
+                let [whole, less] = [vec![true; pieces.len()], without(n, pieces.len())];
+                // The samples that raised the suspicion are no evidence for it.
+                sampler.draw(
+                    [&whole, &less]
+                        .into_iter()
+                        .flat_map(|variant| vec![(variant.clone(), 0); samples]),
+                )?;
+                if is_worse(&mut sampler, 0, whole, less)? {
+                    effects.push(format!("{} loses {feature}", cases[case].id));
+                    break;
+                }
+            }
         }
         instructions.push(Covered {
             prompt: subject.name.clone(),

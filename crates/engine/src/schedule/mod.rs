@@ -12,6 +12,7 @@ use std::cell::{Ref, RefCell};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use pcr_core::drift::Handling;
 use pcr_core::outcome::{Outcome, Unmeasured};
 use pcr_core::plan::{Draw, Observation, Plan, Side};
 use pcr_core::reply::Reply;
@@ -96,7 +97,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The outcome, and the reply's error handling where there is a baseline to compare it with.
-    async fn trial(&self, draw: Draw) -> Result<(Outcome, Option<Vec<String>>), Unmeasured> {
+    async fn trial(&self, draw: Draw) -> Result<(Outcome, Option<Handling>), Unmeasured> {
         let slot = self.slots[draw.case];
         let (outcome, reply) = self.check(slot, draw).await?;
         let Some(successor) = slot.successor() else {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use pcr_core::case::{Case, Field};
 use pcr_core::drift::Drift;
-use pcr_core::result::Command;
+use pcr_core::result::{Command, PromptResult};
 use serde_json::{Map, Value, json};
 
 use super::health::suites;
@@ -15,7 +15,7 @@ use crate::bench::store_folder;
 use crate::config::{Config, PromptTable};
 use crate::git::Tree;
 use crate::store::Store;
-use crate::{Error, Options, Result, cases, files};
+use crate::{Error, Options, Result, cases, files, job};
 
 /// Cases for one drift. More would only repeat the point.
 const CASES_FOR_A_DRIFT: usize = 3;
@@ -39,7 +39,7 @@ pub fn add(new: &NewCase, suite: Option<&Path>, options: &Options) -> Result<Vec
     let config = Config::find(options.config.as_deref())?;
     let runs = Store::open(&store_folder(&config))?
         .runs(&[Command::Gate, Command::Monitor, Command::Run], 20)?;
-    let is_asked = |prompt: &&pcr_core::result::PromptResult| {
+    let is_asked = |prompt: &&PromptResult| {
         suite.is_none_or(|suite| files::absolute(suite) == Path::new(&prompt.suite))
     };
     let compared = runs.iter().map(|(_, run)| run).find(|run| {
@@ -55,7 +55,13 @@ pub fn add(new: &NewCase, suite: Option<&Path>, options: &Options) -> Result<Vec
         let [entry] = &suites(&config, suite.or(last))?[..] else {
             return Err(Error::Input("there are several suites. Name one with `--cases`.".into()));
         };
-        return append(entry, |cases| Ok(vec![by_hand(new, cases, &config)?]));
+        return append(entry, &config, |cases| Ok(vec![by_hand(new, cases, &config)?]));
+    }
+    if new.id.is_some() || new.input.is_some() || new.source.is_some() {
+        return Err(Error::Input(
+            "the new case has no check. Give `--test-call`, `--contains` or `--not-contains`."
+                .into(),
+        ));
     }
     for prompt in compared.iter().flat_map(|run| &run.prompts).filter(is_asked) {
         let is_wanted = |drift: &&Drift| match (&new.drift, &new.from) {
@@ -67,9 +73,13 @@ pub fn add(new: &NewCase, suite: Option<&Path>, options: &Options) -> Result<Vec
         };
         let wanted: Vec<_> = prompt.drift.iter().filter(is_wanted).collect();
         if !wanted.is_empty() {
-            report.extend(append(&suites(&config, Some(prompt.suite.as_ref()))?[0], |cases| {
-                Ok(wanted.iter().flat_map(|drift| locks(drift, new, cases)).collect())
-            })?);
+            report.extend(append(
+                &suites(&config, Some(prompt.suite.as_ref()))?[0],
+                &config,
+                |cases| {
+                    Ok(wanted.iter().flat_map(|drift| locks(drift, prompt, new, cases)).collect())
+                },
+            )?);
         }
     }
     if report.is_empty() {
@@ -97,11 +107,18 @@ fn input_of(case: &Case, id: String) -> Map<String, Value> {
         .collect()
 }
 
-fn locks(drift: &Drift, new: &NewCase, cases: &[Case]) -> Vec<Map<String, Value>> {
+fn locks(
+    drift: &Drift,
+    prompt: &PromptResult,
+    new: &NewCase,
+    cases: &[Case],
+) -> Vec<Map<String, Value>> {
+    let is_accepted =
+        |id: &String| prompt.cases.iter().any(|case| case.id == *id && case.accepted.is_some());
     let ids = drift
         .lockable()
         .iter()
-        .filter(|id| new.from.as_ref().is_none_or(|from| from == *id))
+        .filter(|id| new.from.as_ref().map_or(!is_accepted(id), |from| from == *id))
         .take(CASES_FOR_A_DRIFT);
     let (kind, verb) =
         if drift.is_fall() { ("feature", "keeps") } else { ("not-feature", "avoids") };
@@ -163,6 +180,7 @@ fn by_hand(new: &NewCase, cases: &[Case], config: &Config) -> Result<Map<String,
 
 fn append(
     entry: &PromptTable,
+    config: &Config,
     make: impl FnOnce(&[Case]) -> Result<Vec<Map<String, Value>>>,
 ) -> Result<Vec<String>> {
     let (path, mut report) = (&entry.cases, Vec::new());
@@ -176,7 +194,19 @@ fn append(
             ));
             text = cases::with_case(&text, &Value::Object(case));
         }
-        cases::parse(entry, &text).map(|_| text)
+        let all = cases::parse(entry, &text)?;
+        let (old, new) = all.split_at(all.len() - report.len());
+        let prompt = entry.file.as_ref().and_then(|_| job::prompt(None, entry, config).ok());
+        for case in new {
+            prompt.iter().try_for_each(|prompt| prompt.request(case).map(drop))?;
+            if let Some(twin) = old.iter().find(|other| other.identity() == case.identity()) {
+                return Err(Error::at(
+                    &twin.place,
+                    format!("case `{}` already has this input and these checks.", twin.id),
+                ));
+            }
+        }
+        Ok(text)
     })?;
     files::write(path, &edited).map(|()| report)
 }

@@ -10,11 +10,12 @@ use pcr_core::result::{Command, Night, RunResult};
 use pcr_core::text::count;
 use pcr_core::verdict::{Standard, Status, Verdict};
 
+use crate::bench::Bench;
 use crate::recording::Replay;
 use crate::responder::Responder;
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject, Version};
-use crate::{Error, Event, Options, Result, conclude, job};
+use crate::{Error, Event, Options, Result, conclude, files, job};
 
 const STANDARD: Standard = Standard::MONITOR;
 const BANKED: u32 = STANDARD.repeats + STANDARD.max_pairs;
@@ -46,35 +47,12 @@ pub fn monitor(
     let note =
         format!("commit {}, which now has {BANKED} replies to each of {banked}.", path.display());
 
-    let mut doubts = Vec::new();
-    if !missing.is_empty() {
-        // The old bank stands until a new one is whole.
-        let is_whole =
-            accept && options.ids.is_empty() && options.tags.is_empty() && files.is_none();
-        let file = if is_whole { path.with_extension("part") } else { path.clone() };
-        let failed =
-            |error| Error::Environment(format!("cannot write {}: {error}", file.display()));
-        std::fs::create_dir_all(config.folder.join(".pcr")).map_err(failed)?;
-        doubts = bench
-            .recording_to(&file, || {
-                let slots = Slot::all(&missing);
-                let scheduler = Scheduler::new(&bench, &slots, events);
-                let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), BANKED))?;
-                Ok((0..slots.len()).find(|&case| !sweep.is_complete(case)).map(|case| {
-                    format!("the bank is not whole: {}", scheduler.notes(case).cause())
-                }))
-            })?
-            .into_iter()
-            .collect();
-        if is_whole {
-            if doubts.is_empty() {
-                std::fs::rename(&file, &path)
-            } else {
-                std::fs::remove_file(&file)
-            }
-            .map_err(failed)?;
-        }
-    }
+    let replaces = accept && options.ids.is_empty() && options.tags.is_empty() && files.is_none();
+    let doubts = if missing.is_empty() {
+        None
+    } else {
+        add_to_bank(&missing, &path, replaces, &bench, events)?
+    };
     subjects = subjects
         .iter()
         .filter_map(|subject| subject.part(|case| is_banked(subject, case)))
@@ -93,7 +71,8 @@ pub fn monitor(
         Verdict::Red => "the model has moved. Pin its earlier version or adapt the prompt; or, if this is fine, pcr monitor --accept".into(),
         _ if !missing.is_empty() => note,
         _ if result.count(Status::Unconfirmed) > 0 => "nothing is shown worse; watch the unconfirmed cases.".into(),
-        _ => "nothing; the model has not moved.".into(),
+        _ if result.prompts.iter().any(|prompt| !prompt.drift.is_empty()) => "no check fails, but the replies have moved. Read the drift; if it is fine, pcr monitor --accept".into(),
+_ => "nothing; the model has not moved.".into(),
     });
     let nights = bench.store.runs(&[Command::Monitor], NIGHTS)?;
     for prompt in &mut result.prompts {
@@ -108,4 +87,33 @@ pub fn monitor(
         prompt.trend = nights.iter().rev().filter_map(night).collect();
     }
     Ok(bench.keep(result))
+}
+
+/// The bank changes only once every reply is in. Returns why it did not.
+fn add_to_bank(
+    subjects: &[Subject],
+    path: &Path,
+    replaces: bool,
+    bench: &Bench,
+    events: &dyn Fn(Event),
+) -> Result<Option<String>> {
+    let failed = |error| Error::Environment(format!("cannot write {}: {error}", path.display()));
+    let (part, slots) = (tempfile::NamedTempFile::new().map_err(failed)?, Slot::all(subjects));
+    let scheduler = Scheduler::new(bench, &slots, events);
+    let sweep = bench
+        .recording_to(part.path(), || scheduler.carry_out(|| Sweep::new(slots.len(), BANKED)))?;
+    if let Some(case) = (0..slots.len()).find(|&case| !sweep.is_complete(case)) {
+        return Ok(Some(format!("nothing was banked: {}", scheduler.notes(case).cause())));
+    }
+    if (0..slots.len()).all(|case| sweep.count(case).never()) {
+        return Ok(Some("nothing was banked: no reply passes, so the model may be broken now. See why with `pcr run`".into()));
+    }
+    let kept = if replaces || !path.exists() {
+        Vec::new()
+    } else {
+        std::fs::read(path).map_err(failed)?
+    };
+    let gap: &[u8] = if kept.is_empty() || kept.ends_with(b"\n") { b"" } else { b"\n" };
+    files::write(path, &[&kept, gap, &std::fs::read(part.path()).map_err(failed)?].concat())
+        .map(|()| None)
 }

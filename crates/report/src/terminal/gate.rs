@@ -1,7 +1,7 @@
 //! The report of `pcr gate`: the verdict, what broke, the rest in brief, and what to do next.
 
 use anstyle::Style;
-use pcr_core::result::{CaseResult, Night, PromptResult, RunResult};
+use pcr_core::result::{CaseResult, Command, Night, PromptResult, RunResult};
 use pcr_core::text::{count, list};
 use pcr_core::verdict::{Status, Verdict};
 
@@ -94,7 +94,7 @@ fn headline(page: &mut Page, result: &RunResult) {
     let accepted = result.cases().filter(|case| case.accepted.is_some()).count();
     let lost = result
         .cases()
-        .filter(|case| case.blocks() && case.lost.is_some() && case.status != Status::Regressed)
+        .filter(|case| case.blocks() && !case.lost.is_empty() && case.status != Status::Regressed)
         .count();
     let (colour, word, summary) = match result.verdict {
         Verdict::Green if accepted > 0 => (
@@ -106,6 +106,15 @@ fn headline(page: &mut Page, result: &RunResult) {
             RED,
             "RED",
             format!("{lost} of {} lost error handling that no check covers", count(total, "case")),
+        ),
+        Verdict::Red if lost > 0 => (
+            RED,
+            "RED",
+            format!(
+                "{} of {} regressed, and {lost} more lost error handling",
+                regressed - lost,
+                count(total, "case")
+            ),
         ),
         Verdict::Red
             if regressed == 0 && !result.prompts.iter().any(|prompt| prompt.worse_overall) =>
@@ -176,12 +185,17 @@ fn suspects(
 
 fn drift(page: &mut Page, prompt: &PromptResult) {
     for (n, drift) in prompt.drift.iter().enumerate() {
+        let is_checked = prompt
+            .cases
+            .iter()
+            .filter_map(|case| case.failure.as_ref())
+            .any(|failure| failure.message.ends_with(&format!("have {}", drift.check)));
         let (colour, title) =
             if drift.confirmed_loss { (RED, "Lost: ") } else { (YELLOW, "Drift: ") };
         page.line(&[
             (colour.bold(), title),
             (BOLD, &drift.describe()),
-            (PLAIN, "; no check covers it"),
+            (PLAIN, if is_checked { "" } else { "; no check covers it" }),
         ]);
         page.line(&[(PLAIN, &format!("    in {}", list(&drift.cases)))]);
         if !drift.also.is_empty() {
@@ -296,6 +310,9 @@ fn next_step(result: &RunResult) -> &'static str {
         Verdict::Green => "nothing blocks this edit.",
         Verdict::Red => {
             "`pcr blame` with the same arguments finds the line. Revise the edit, and run the gate again."
+        }
+        Verdict::Undecided if result.command == Command::Monitor => {
+            "remove the cause above, and run again."
         }
         Verdict::Undecided if result.count(Status::Error) > 0 => {
             "remove the cause above and run again, without `--fresh`. Finished trials are kept."
