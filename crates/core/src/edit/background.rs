@@ -1,7 +1,8 @@
 //! Sentences that only describe. These may be reworded, where a rule may not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::lexicon::{
     GLUE, NEGATIONS, NORMATIVE, NUMBERS, OBLIGING, OPPOSITES, REPLYING, SHAPING, SUBJECTS, SYNONYMS,
@@ -53,8 +54,8 @@ pub fn is_reworded(old: &str, new: &str, before: &[&str], after: &[&str], in_lis
 }
 
 /// Whether words that both versions share now stand in another order, or it differs in many places.
-fn is_rebuilt(before: &[&str], after: &[&str]) -> bool {
-    let shared = |side: &[&str], other: &[&str]| {
+fn is_rebuilt<'a>(before: &[&'a str], after: &[&'a str]) -> bool {
+    let shared = |side: &[&'a str], other: &[&'a str]| {
         let other: BTreeSet<_> = topic(other).into_iter().collect();
         topic(side).into_iter().filter(|word| other.contains(word)).collect::<Vec<_>>()
     };
@@ -114,17 +115,24 @@ fn keeps_hard_facts(old: &str, new: &str, before: &[&str], after: &[&str]) -> bo
             .map(str::to_owned)
             .collect()
     };
-    let flips = OPPOSITES.iter().any(|group| {
-        let (was, is) = (poles(before, group), poles(after, group));
-        !was.is_empty() && !is.is_empty() && was != is
-    });
-    exact(before) == exact(after) && keeps_names(old, new) && keeps_names(new, old) && !flips
+    let flips = || {
+        OPPOSITES.iter().any(|group| {
+            let (was, is) = (poles(before, group), poles(after, group));
+            !was.is_empty() && !is.is_empty() && was != is
+        })
+    };
+    exact(before) == exact(after) && keeps_names(old, new) && keeps_names(new, old) && !flips()
 }
 
 /// What the words name, with endings dropped and synonyms made one.
-fn topic(words: &[&str]) -> Vec<String> {
+fn topic<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    static GROUPS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        SYNONYMS
+            .iter()
+            .rev()
+            .flat_map(|&group| group.split(' ').map(move |entry| (stem(entry), group)))
+            .collect()
+    });
     let named = words.iter().filter(|word| !GLUE.has(word)).map(|word| stem(word));
-    let group =
-        |word| SYNONYMS.iter().find(|group| group.split(' ').any(|entry| stem(entry) == word));
-    named.map(|word| group(word).map_or(word, |group| group).to_owned()).collect()
+    named.map(|word| GROUPS.get(word).copied().unwrap_or(word)).collect()
 }

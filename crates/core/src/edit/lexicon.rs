@@ -14,6 +14,7 @@ impl Words {
     }
 
     /// Whole words, and the fragments to look for in scripts without spaces or marked with `*`.
+    /// No fragment is plain ASCII, so English text needs no search for them.
     fn parts(&self) -> &(HashSet<&'static str>, Vec<&'static str>) {
         self.1.get_or_init(|| {
             let (fragments, words): (Vec<_>, Vec<_>) = self
@@ -37,7 +38,7 @@ impl Words {
             text.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == '\'') || is_unspaced(c));
         words
             .any(|word| self.has(word) || word.strip_suffix('s').is_some_and(|word| self.has(word)))
-            || self.parts().1.iter().any(|fragment| text.contains(fragment))
+            || (!text.is_ascii() && self.parts().1.iter().any(|fragment| text.contains(fragment)))
     }
 }
 
@@ -269,7 +270,7 @@ pub static SHAPES: Words = Words::new(
      bracket parentheses quotes diff patch field key column paragraph line prefix suffix schema template object array \
      table list plain uppercase lowercase capitals comma semicolon delimiter separator footnote preamble block \
      structure layout element attribute row boolean integer decimal bold titled label \
-     feld felder feldern tabelle liste zeile aufzählung* stichpunkt* absatz champ tableau ligne puces balise \
+     feld felder feldern tabelle liste zeile aufzählung* stichpunkt stichpunkte stichpunkten absatz champ tableau ligne puces balise \
      campo tabla lista línea viñeta formato etiqueta clave tabela linha chave elenco \
      формат* таблиц* спис* строк* поле поля полями 格式 字段 表格 列表 形式 箇条書き フィールド 형식*",
 );
