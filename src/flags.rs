@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::value_parser;
-use pcr_engine::{Options, Template};
+use pcr_engine::{Event, Options, Result, Template};
+
+use crate::exit::Exit;
+use crate::{preview, progress};
 
 #[derive(clap::Args)]
 pub struct ReviewFlags {
@@ -94,10 +97,10 @@ pub struct TrialFlags {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     repeats: Option<u32>,
 
-    /// openai:NAME or command:PROGRAM
+    /// Such as openai:NAME, anthropic:NAME, ollama:NAME or command:PROGRAM
     #[arg(long, value_name = "PROVIDER:NAME", help_heading = "Model")]
     model: Option<String>,
-    /// Any Chat Completions server, such as http://127.0.0.1:8080/v1
+    /// The server, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL", help_heading = "Model")]
     base_url: Option<String>,
     /// Sent only if given
@@ -116,6 +119,12 @@ pub struct TrialFlags {
     /// Stop calling the model after this many calls
     #[arg(long, value_name = "N", help_heading = "Replies")]
     max_calls: Option<usize>,
+    /// Stop before the calls cost more than this many dollars
+    #[arg(long, value_name = "DOLLARS", value_parser = finite, help_heading = "Replies")]
+    max_cost: Option<f64>,
+    /// Show the requests and their likely cost, and send none
+    #[arg(long, help_heading = "Replies")]
+    pub dry_run: bool,
     /// Ignore stored replies and outcomes
     #[arg(long, help_heading = "Replies")]
     fresh: bool,
@@ -142,6 +151,15 @@ fn finite(text: &str) -> Result<f64, &'static str> {
 }
 
 impl TrialFlags {
+    /// Does the work with its progress shown, and concludes it. In a dry run, only previews it.
+    pub fn carry_out<T>(
+        &self,
+        work: impl FnOnce(&dyn Fn(Event)) -> Result<T>,
+        conclude: impl FnOnce(Result<T>) -> Result<Exit>,
+    ) -> Result<Exit> {
+        if self.dry_run { preview::show(self.json, work) } else { conclude(progress::show(work)) }
+    }
+
     pub fn options(&self) -> Options {
         Options {
             config: self.config.clone(),
@@ -157,6 +175,8 @@ impl TrialFlags {
             concurrency: self.concurrency,
             jobs: self.jobs,
             max_calls: self.max_calls,
+            max_cost: self.max_cost,
+            dry_run: self.dry_run,
             fresh: self.fresh,
             record: self.record.clone(),
             replay: self.replay.clone(),

@@ -4,6 +4,7 @@ mod commands;
 mod exit;
 mod flags;
 mod output;
+mod preview;
 mod progress;
 
 use clap::{Parser, Subcommand};

@@ -3,7 +3,7 @@ use pcr_report::terminal::findings;
 
 use crate::exit::Exit;
 use crate::flags::Comparison;
-use crate::{output, progress};
+use crate::output;
 
 /// Find which edited instruction caused each regression or drift
 #[derive(clap::Args)]
@@ -15,10 +15,13 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let Self { comparison } = self;
-        let blame = progress::show(|events| {
-            diagnose::blame(comparison.files(), &comparison.options(), events)
-        })?;
-        output::show(comparison.flags.json, &blame, || findings::blame(&blame));
-        Ok(blame.verdict.into())
+        comparison.flags.carry_out(
+            |events| diagnose::blame(comparison.files(), &comparison.options(), events),
+            |blame| {
+                let blame = blame?;
+                output::show(comparison.flags.json, &blame, || findings::blame(&blame));
+                Ok(blame.verdict.into())
+            },
+        )
     }
 }

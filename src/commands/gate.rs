@@ -3,7 +3,7 @@ use pcr_engine::{Options, Result, review};
 
 use crate::exit::Exit;
 use crate::flags::Comparison;
-use crate::{output, progress};
+use crate::output;
 
 /// Run the old and the new prompt through their suite, and say whether the new one is worse
 #[derive(clap::Args)]
@@ -20,11 +20,16 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let options = Options { fail_on_drift: self.fail_on_drift, ..self.comparison.options() };
-        let result = progress::show(|events| match self.comparison.files() {
-            Some([old, new, cases]) => pcr_engine::gate(old, new, cases, &options, events),
-            None => review::gate(&options, events),
-        });
-        output::conclude(Command::Gate, result, self.comparison.flags.json)
+        let (flags, options) = (
+            &self.comparison.flags,
+            Options { fail_on_drift: self.fail_on_drift, ..self.comparison.options() },
+        );
+        flags.carry_out(
+            |events| match self.comparison.files() {
+                Some([old, new, cases]) => pcr_engine::gate(old, new, cases, &options, events),
+                None => review::gate(&options, events),
+            },
+            |result| output::conclude(Command::Gate, result, flags.json),
+        )
     }
 }

@@ -3,7 +3,7 @@ use pcr_engine::{Options, Result, upkeep};
 
 use crate::exit::Exit;
 use crate::flags::OnePrompt;
-use crate::{output, progress};
+use crate::output;
 
 /// Say whether the model has moved under an unchanged prompt. For a nightly job
 #[derive(clap::Args)]
@@ -20,10 +20,13 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let options = Options { fail_on_drift: self.fail_on_drift, ..self.one.flags.options() };
-        let result = progress::show(|events| {
-            upkeep::monitor(self.one.files(), self.accept, &options, events)
-        });
-        output::conclude(Command::Monitor, result, self.one.flags.json)
+        let (flags, options) = (
+            &self.one.flags,
+            Options { fail_on_drift: self.fail_on_drift, ..self.one.flags.options() },
+        );
+        flags.carry_out(
+            |events| upkeep::monitor(self.one.files(), self.accept, &options, events),
+            |result| output::conclude(Command::Monitor, result, flags.json),
+        )
     }
 }

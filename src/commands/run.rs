@@ -3,7 +3,7 @@ use pcr_engine::Result;
 
 use crate::exit::Exit;
 use crate::flags::OnePrompt;
-use crate::{output, progress};
+use crate::output;
 
 /// Run one prompt through a suite and show what fails
 #[derive(clap::Args)]
@@ -15,9 +15,10 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let result = progress::show(|events| {
-            pcr_engine::run(self.one.files(), &self.one.flags.options(), events)
-        });
-        output::conclude(Command::Run, result, self.one.flags.json)
+        let flags = &self.one.flags;
+        flags.carry_out(
+            |events| pcr_engine::run(self.one.files(), &flags.options(), events),
+            |result| output::conclude(Command::Run, result, flags.json),
+        )
     }
 }

@@ -358,7 +358,7 @@ fn init_writes_a_config_that_works() {
         .exits(0)
         .says("Found OPENROUTER_API_KEY");
     assert!(
-        project.read("pcr.toml").contains("api_key_env")
+        project.read("pcr.toml").contains("openrouter:")
             && !project.read("pcr.toml").contains("sk-0")
     );
 }

@@ -12,6 +12,7 @@ mod histories;
 mod hooks;
 mod providers;
 mod rollback;
+mod services;
 mod sources;
 mod store;
 mod support;

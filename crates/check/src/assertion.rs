@@ -1,7 +1,7 @@
 //! Assertions on the text of a reply.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use fancy_regex::Regex;
 use pcr_core::case::{Assertion, Case, Expectation};
@@ -42,6 +42,12 @@ pub fn check(case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
                 serde_json::from_str(answer).is_ok_and(|json| same(&json, value))
             }
             Expectation::Contains(text) => answer.contains(text),
+            Expectation::Tools(wanted, threshold) => {
+                let called: HashSet<_> = reply.tool_calls.iter().map(|call| &call.name).collect();
+                2.0 * wanted.iter().filter(|name| called.contains(name)).count() as f64
+                    / (called.len() + wanted.len()) as f64
+                    >= *threshold
+            }
             Expectation::Feature(name) => crate::traits(case, reply).has(name),
             Expectation::Regex(pattern) => is_match(pattern, answer).map_err(|error| {
                 Unmeasured::once(format!("cannot match /{pattern}/; simplify it ({error})"))
@@ -59,6 +65,7 @@ fn failure(expectation: &Expectation, negated: bool, answer: &str) -> Failure {
     let wanted = match expectation {
         Expectation::Equals(text) => format!("equal {}", quote(text)),
         Expectation::EqualsJson(value) => format!("equal {}", shorten(&value.to_string(), 80)),
+        Expectation::Tools(wanted, _) => format!("call {}", wanted.join(", ")),
         Expectation::Feature(name) => format!("have {name}"),
         Expectation::Contains(text) => format!("contain {}", quote(text)),
         Expectation::Regex(pattern) => format!("match /{}/", shorten(pattern, 80)),

@@ -15,7 +15,7 @@ use pcr_core::request::Settings;
 use pcr_core::text::one_line;
 
 /// The failure of a reply that the model did not finish. No check may pass such a reply.
-pub fn unfinished(reply: &Reply, settings: &Settings) -> Option<Failure> {
+pub fn unfinished(case: &Case, reply: &Reply, settings: &Settings) -> Option<Failure> {
     let (kind, message) = match reply.finish {
         Finish::Complete if reply.is_all_reasoning() => {
             (FailureKind::CutOff, "the reply has reasoning but no answer".into())
@@ -37,6 +37,14 @@ pub fn unfinished(reply: &Reply, settings: &Settings) -> Option<Failure> {
             (FailureKind::Refusal, "the provider's filter withheld the reply".into())
         }
         Finish::Refused => (FailureKind::Refusal, one_line(&reply.text, 120)),
+        Finish::ToolCall
+            if case
+                .assertions
+                .iter()
+                .any(|assertion| matches!(assertion.expectation, Expectation::Tools(..))) =>
+        {
+            return None;
+        }
         Finish::ToolCall => {
             (FailureKind::ToolCall, "the model called a tool instead of answering".into())
         }
@@ -63,6 +71,10 @@ pub fn traits(case: &Case, reply: &Reply) -> Traits {
     let answer = reply.answer();
     let Some(code) = code(case, answer) else {
         let mut traits = text::traits(answer);
+        reply
+            .tool_calls
+            .iter()
+            .for_each(|call| traits.add(Class::Key, format!("a call of the tool {}", call.name)));
         if reply.finish == Finish::Refused {
             traits.add(Class::Refusal, text::REFUSAL);
         }

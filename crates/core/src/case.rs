@@ -117,4 +117,6 @@ pub enum Expectation {
     Regex(String),
     /// The reply has this feature, as drift names it.
     Feature(String),
+    /// The F1 score of the tools that were called, against these, is at least this.
+    Tools(Vec<String>, f64),
 }

@@ -19,6 +19,7 @@ pub mod result;
 pub mod select;
 pub mod standing;
 pub mod text;
+pub mod usage;
 pub mod verdict;
 
 /// Gives enums the `Display` and `FromStr` that match their names in files and JSON.

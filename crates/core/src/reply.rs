@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub finish: Finish,
     /// The provider's own word for the finish.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finish_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
     /// Reasoning that the provider sent apart from the text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
@@ -19,8 +21,26 @@ pub struct Reply {
     pub input_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_tokens: Option<u64>,
+    /// In dollars, where the provider says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
     #[serde(default)]
     pub latency_ms: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub name: String,
+    /// As the model wrote them, which may not be valid JSON.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    /// Some formats send the arguments as a string, and others as an object.
+    pub fn new(name: &serde_json::Value, arguments: &serde_json::Value) -> Self {
+        let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+        Self { name: name.as_str().unwrap_or_default().into(), arguments }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use crate::drift::Drift;
 use crate::edit::Rating;
 use crate::outcome::Failure;
 use crate::plan::Count;
+use crate::usage::Usage;
 use crate::verdict::{RateChange, Status, Verdict};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -39,6 +40,8 @@ pub enum Command {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub calls: usize,
+    /// Of those calls, in dollars, if the price of each is known.
+    pub cost: Option<f64>,
     /// Replies that came from the store.
     pub reused: usize,
     /// Replies that came from a recording.
@@ -71,6 +74,8 @@ pub struct PromptResult {
     /// The smallest fall in pass rate across the suite that the gate would catch 4 times in 5.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detectable_drop: Option<f64>,
+    #[serde(default)]
+    pub usage: Sides<Option<Usage>>,
     /// The file of its cases.
     pub suite: String,
     pub cases: Vec<CaseResult>,
@@ -78,6 +83,12 @@ pub struct PromptResult {
     /// In `monitor`, the earlier nights, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trend: Vec<Night>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Sides<T> {
+    pub baseline: T,
+    pub candidate: T,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

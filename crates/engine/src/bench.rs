@@ -35,6 +35,8 @@ pub struct Bench {
     pub concurrency: usize,
     pub jobs: usize,
     pub max_calls: Option<usize>,
+    pub max_cost: Option<f64>,
+    pub dry_run: bool,
     pub started: Time,
     /// What was stored before this has expired, or `--fresh` rules it out.
     pub not_before: Time,
@@ -42,7 +44,13 @@ pub struct Bench {
 
 impl Bench {
     pub fn open(config: &Config, options: &Options, runs_code: bool) -> Result<Self> {
-        let recorder = options.record.as_deref().map(Recorder::open).transpose()?.into();
+        let recorder = options
+            .record
+            .as_deref()
+            .filter(|_| !options.dry_run)
+            .map(Recorder::open)
+            .transpose()?
+            .into();
 
         let compiler = runs_code.then(|| compiler(config, options)).transpose()?;
 
@@ -58,12 +66,14 @@ impl Bench {
         Ok(Self {
             store: Store::open(&store_folder(config))?,
             toolchain: OnceCell::new(),
-            spent: RefCell::default(),
+            spent: RefCell::new(Spent { cost: Some(0.0), ..Spent::default() }),
             recorder,
             compiler,
             concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY).into(),
             jobs: options.jobs.map_or(cores, usize::from),
             max_calls: options.max_calls,
+            max_cost: options.max_cost,
+            dry_run: options.dry_run,
             started,
             not_before: started - lifetime,
         })
@@ -86,7 +96,9 @@ impl Bench {
 
     /// Adds the result to the store's history. The verdict stands even if that fails.
     pub fn keep(&self, result: RunResult) -> RunResult {
-        let _ = self.store.put_run(&result);
+        if !self.dry_run {
+            let _ = self.store.put_run(&result);
+        }
         result
     }
 }

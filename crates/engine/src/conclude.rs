@@ -7,9 +7,10 @@ use pcr_check::gist;
 use pcr_core::edit::Rating;
 use pcr_core::plan::{Count, Draw, Side, Sweep};
 use pcr_core::result::{
-    Against, CaseResult, Command, Diff, FORMAT_VERSION, PromptResult, RunResult,
+    Against, CaseResult, Command, Diff, FORMAT_VERSION, PromptResult, RunResult, Sides,
 };
 use pcr_core::text::{count, diff};
+use pcr_core::usage::Meter;
 use pcr_core::verdict::simulate::detectable_drop;
 use pcr_core::verdict::{Gate, RateChange, Standard, Status, Verdict};
 
@@ -172,7 +173,15 @@ fn prompts<'a>(
     let firsts = scheduler.slots.iter().enumerate().filter(|(_, slot)| slot.index == 0);
     firsts.map(move |(first, slot)| {
         let numbers = first..first + slot.subject.cases.len();
+        let usage = |side: Side| {
+            numbers
+                .clone()
+                .map(|case| scheduler.notes(case).meters[side as usize])
+                .reduce(Meter::and)?
+                .usage()
+        };
         let result = PromptResult {
+            usage: Sides { baseline: usage(Side::Baseline), candidate: usage(Side::Candidate) },
             name: slot.subject.name.clone(),
             model: slot.subject.candidate.model.label.model.clone(),
             rating: slot.subject.about.rating.clone(),

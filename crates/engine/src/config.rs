@@ -1,6 +1,6 @@
 //! `pcr.toml`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,9 +8,10 @@ use std::time::Duration;
 use pcr_core::policy::Table;
 use pcr_core::request::Settings;
 use pcr_core::text::line_of;
+use pcr_core::usage::Prices;
 use pcr_model::ModelSpec;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::git::Tree;
 use crate::{Error, Options, Result, Template, files};
@@ -47,6 +48,13 @@ pub struct ModelTable {
     pub reasoning_effort: Option<String>,
     pub seed: Option<i64>,
     pub stop: Option<Vec<String>>,
+    /// Each with a `name`, and perhaps a `description` and `parameters`.
+    pub tools: Option<Vec<Map<String, Value>>>,
+    /// Further fields of the request, and further headers.
+    pub body: Option<Map<String, Value>>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    pub prices: Option<Prices>,
     pub timeout: Option<Seconds>,
     pub retries: Option<u8>,
     pub concurrency: Option<NonZeroU16>,
@@ -195,6 +203,8 @@ impl Config {
             ("reasoning_effort", json!(table.reasoning_effort)),
             ("seed", json!(table.seed)),
             ("stop", json!(table.stop)),
+            ("tools", json!(table.tools)),
+            ("body", json!(table.body)),
         ];
         let settings: Settings = settings
             .into_iter()
@@ -218,7 +228,8 @@ impl Config {
             // A command typed here runs here.
             folder: if options.model.is_some() { ".".into() } else { self.root() },
             project: self.root(),
-            keyless: false,
+            keyless: options.dry_run,
+            headers: table.headers.clone(),
         }))
     }
 }

@@ -14,6 +14,13 @@ pub enum Event<'a> {
     Estimate {
         calls: [usize; 2],
     },
+    /// In a dry run, in place of a call.
+    WouldCall {
+        case: &'a str,
+        sample: u32,
+        body: &'a serde_json::Value,
+        cost: Option<f64>,
+    },
     Retrying {
         cause: &'a str,
         wait: Duration,

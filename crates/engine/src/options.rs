@@ -26,6 +26,8 @@ pub struct Options {
     pub concurrency: Option<u16>,
     pub jobs: Option<u16>,
     pub max_calls: Option<usize>,
+    pub max_cost: Option<f64>,
+    pub dry_run: bool,
     pub fresh: bool,
     pub record: Option<PathBuf>,
     pub replay: Vec<PathBuf>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pcr_core::case::{Case, Expectation};
 use pcr_core::digest::Digest;
+use pcr_core::usage::Prices;
 use pcr_model::{Model, ModelSpec, Provider, Secrets};
 
 use crate::config::Config;
@@ -17,6 +18,7 @@ pub struct Responder {
     pub label: Label,
     pub identity: Digest,
     pub origin: Origin,
+    pub prices: Option<Prices>,
     agent: Option<Agent>,
 }
 
@@ -75,11 +77,19 @@ impl Responder {
             model: Secrets::from_env().scrub(spec.name.clone()),
             settings: spec.settings.clone(),
         };
+        let prices = around.config.model.prices;
         if let Some(replay) = replay {
-            return Ok(Self::recorded(replay.label(spec.as_ref().map(label))?, replay.clone()));
+            return Ok(Self {
+                prices,
+                ..Self::recorded(replay.label(spec.as_ref().map(label))?, replay.clone())
+            });
         }
         let fix = "Pass `--model openai:NAME` or `--model command:PROGRAM`, or set `name` under `[model]` in pcr.toml.";
         let spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
+        if options.max_cost.is_some() && prices.is_none() && !spec.name.starts_with("openrouter:") {
+            let fix = "Give `input` and `output`, in dollars for a million tokens, under `[model.prices]`.";
+            return Err(Error::at("--max-cost", format!("the model's prices are unknown. {fix}")));
+        }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
         let (mut parts, mut agent) = (vec![label(&spec).digest()], None);
         if let Provider::Command(line) = spec.provider().map_err(Error::Input)? {
@@ -100,12 +110,19 @@ impl Responder {
             label: label(&spec),
             identity: Digest::of(parts),
             origin: Origin::Live(Box::new(model)),
+            prices,
             agent,
         })
     }
 
     pub fn recorded(label: Label, replay: Rc<Replay>) -> Self {
-        Self { identity: label.digest(), label, origin: Origin::Recorded(replay), agent: None }
+        Self {
+            identity: label.digest(),
+            label,
+            origin: Origin::Recorded(replay),
+            prices: None,
+            agent: None,
+        }
     }
 
     /// The model for a variant of the prompt, which an agent must find in its files too.
@@ -130,6 +147,7 @@ impl Responder {
             label: self.label.clone(),
             identity: self.identity,
             origin,
+            prices: self.prices,
             agent: Some(agent),
         }))
     }

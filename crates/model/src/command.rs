@@ -4,9 +4,9 @@ use std::future::pending;
 use std::path::PathBuf;
 
 use pcr_core::reply::Reply;
-use pcr_core::request::{Message, Request, Settings};
+use pcr_core::request::{Request, Settings};
 use pcr_process::{Command, Ending, supervise};
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec, Secrets};
 
@@ -17,11 +17,8 @@ pub struct Program {
     withheld: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Input<'a> {
-    messages: &'a [Message],
-    #[serde(flatten)]
-    settings: &'a Settings,
+pub fn input(request: &Request, settings: &Settings) -> Value {
+    [("messages".into(), json!(request.messages))].into_iter().chain(settings.clone()).collect()
 }
 
 impl Program {
@@ -41,9 +38,7 @@ impl Program {
         settings: &Settings,
         sample: u32,
     ) -> Result<Reply, CallError> {
-        let input = Input { messages: &request.messages, settings };
-        let input =
-            serde_json::to_string(&input).expect("strings and JSON values serialise") + "\n";
+        let input = format!("{}\n", input(request, settings));
         let mut command = Command::new("/bin/sh");
         command
             .arg("-c")

@@ -6,6 +6,8 @@ use std::time::Duration;
 pub struct CallError {
     pub fault: Fault,
     pub message: String,
+    /// Fewer calls at once would help.
+    pub is_overload: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,6 @@ pub enum Fault {
 
 impl CallError {
     pub(crate) fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into() }
+        Self { fault, message: message.into(), is_overload: false }
     }
 }

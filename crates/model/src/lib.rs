@@ -1,9 +1,9 @@
 //! Calls models: one module for each provider, and the retries that they share.
 
+mod api;
 mod command;
 mod error;
 mod http;
-mod openai;
 mod secrets;
 mod spec;
 
@@ -24,7 +24,7 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_WAIT: Duration = Duration::from_secs(120);
 
 enum Backend {
-    OpenAi(Box<openai::OpenAi>),
+    Api(Box<api::Api>),
     Command(command::Program),
 }
 
@@ -39,8 +39,8 @@ impl Model {
     pub fn new(spec: ModelSpec) -> Result<Self, String> {
         let mut secrets = Secrets::from_env();
         let backend = match spec.provider()? {
-            Provider::OpenAi(name) => {
-                Backend::OpenAi(Box::new(openai::OpenAi::new(name, &spec, &mut secrets)?))
+            Provider::Api(service, name) => {
+                Backend::Api(Box::new(api::Api::new(service, name, &spec, &mut secrets)?))
             }
             Provider::Command(line) => Backend::Command(command::Program::new(line, &spec)),
         };
@@ -50,8 +50,16 @@ impl Model {
     /// Where requests go. The same name on another server is another model.
     pub fn endpoint(&self) -> &str {
         match &self.backend {
-            Backend::OpenAi(api) => api.url(),
+            Backend::Api(api) => api.url(),
             Backend::Command(_) => "",
+        }
+    }
+
+    /// Exactly what a call would send.
+    pub fn body(&self, request: &Request, sample: u32) -> serde_json::Value {
+        match &self.backend {
+            Backend::Api(api) => api.body(request, self.settings(sample)),
+            Backend::Command(_) => command::input(request, &self.settings(sample)),
         }
     }
 
@@ -64,7 +72,7 @@ impl Model {
         &self,
         request: &Request,
         sample: u32,
-        retry: impl Fn(&str, Duration) -> bool,
+        retry: impl Fn(&CallError, Duration) -> bool,
     ) -> Result<Reply, CallError> {
         let mut waits = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(300))
@@ -92,7 +100,7 @@ impl Model {
                 Fault::Silent | Fault::ThisRequest | Fault::Setting | Fault::EveryRequest => None,
             };
             match wait {
-                Some(wait) if retry(&error.message, wait) => tokio::time::sleep(wait).await,
+                Some(wait) if retry(&error, wait) => tokio::time::sleep(wait).await,
                 _ => return Err(error),
             }
         }
@@ -102,7 +110,7 @@ impl Model {
         let (settings, started) = (self.settings(sample), Instant::now());
         let reply = async {
             match &self.backend {
-                Backend::OpenAi(api) => api.complete(request, &settings).await,
+                Backend::Api(api) => api.complete(request, settings).await,
                 Backend::Command(program) => program.complete(request, &settings, sample).await,
             }
         };

@@ -1,6 +1,6 @@
 //! Keeps keys out of everything that pcr prints or stores.
 
-use pcr_core::reply::Reply;
+use pcr_core::reply::{Reply, ToolCall};
 use pcr_core::text::one_line;
 
 const MASK: &str = "[redacted]";
@@ -63,6 +63,11 @@ impl Secrets {
             text: scrub(reply.text),
             reasoning: reply.reasoning.map(scrub),
             served: reply.served.map(scrub),
+            tool_calls: reply
+                .tool_calls
+                .into_iter()
+                .map(|call| ToolCall { arguments: scrub(call.arguments), ..call })
+                .collect(),
             ..reply
         }
     }

@@ -1,10 +1,13 @@
 //! Which model to call, and how.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use pcr_core::request::Settings;
 use pcr_core::text::suggestion;
+
+use crate::api::{SERVICES, Service};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelSpec {
@@ -14,6 +17,7 @@ pub struct ModelSpec {
     /// The variable that holds the key, where it is not the provider's usual one.
     pub api_key_env: Option<String>,
     pub settings: Settings,
+    pub headers: BTreeMap<String, String>,
     pub timeout: Duration,
     pub retries: usize,
     /// Where a `command:` model runs.
@@ -26,7 +30,7 @@ pub struct ModelSpec {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provider<'a> {
-    OpenAi(&'a str),
+    Api(&'static Service, &'a str),
     Command(&'a str),
 }
 
@@ -35,19 +39,31 @@ impl ModelSpec {
     pub const DEFAULT_RETRIES: usize = 4;
 
     pub fn provider(&self) -> Result<Provider<'_>, String> {
-        let (provider, rest) = self.name.split_once(':').unwrap_or((&self.name, ""));
-        match (provider.trim().to_lowercase().as_str(), rest.trim()) {
-            ("openai", name) if !name.is_empty() => Ok(Provider::OpenAi(name)),
-            ("command", line) if !line.is_empty() => Ok(Provider::Command(line)),
-            (other, _) => Err(format!(
-                "`{}` is not a model. Write `openai:NAME` for any Chat Completions server, or \
-                 `command:PROGRAM`.{}",
-                self.name,
-                suggestion(
-                    other,
-                    ["openai", "command"].into_iter().filter(|&known| known != other)
-                ),
-            )),
+        let name = self.name.trim();
+        let after = |prefix: &str| {
+            name.get(..prefix.len())
+                .filter(|start| start.eq_ignore_ascii_case(prefix))
+                .map(|_| name[prefix.len()..].trim())
+        };
+        let services = SERVICES.iter().flat_map(|service| {
+            service.prefixes.iter().filter_map(move |prefix| Some((service, after(prefix)?)))
+        });
+        match (after("command:"), services.min_by_key(|(_, model)| model.len())) {
+            (Some(line), _) if !line.is_empty() => Ok(Provider::Command(line)),
+            (_, Some((service, model))) if !model.is_empty() => Ok(Provider::Api(service, model)),
+            _ => {
+                let known: Vec<_> = SERVICES
+                    .iter()
+                    .map(|service| service.prefixes[0].trim_end_matches(':'))
+                    .chain(["command"])
+                    .collect();
+                let given = name.split(':').next().unwrap_or_default();
+                let hint = suggestion(given, known.iter().copied().filter(|known| *known != given));
+                Err(format!(
+                    "`{name}` is not a model. Write `PROVIDER:NAME`, where PROVIDER is one of {}.{hint}",
+                    known.join(", ")
+                ))
+            }
         }
     }
 }

@@ -7,11 +7,13 @@ use serde_json::value::RawValue;
 use super::fields::scalar;
 use super::json;
 
-const TYPES: [&str; 8] = [
+const TYPES: [&str; 10] = [
     "equals",
     "contains",
     "regex",
     "feature",
+    "tool-call-f1",
+    "not-tool-call-f1",
     "not-feature",
     "not-equals",
     "not-contains",
@@ -58,6 +60,7 @@ fn assertion(object: &RawValue) -> Result<Assertion, String> {
         ),
         "equals" => Expectation::Equals(scalar("value", value)?),
         "contains" => Expectation::Contains(filled()?),
+        "tool-call-f1" => Expectation::Tools(super::fields::scalars("value", value)?, 1.0),
         "feature" => Expectation::Feature(filled()?),
         _ => {
             let pattern = filled()?;

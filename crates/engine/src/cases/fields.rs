@@ -59,7 +59,7 @@ pub fn scalar(name: &str, value: &RawValue) -> Result<String, String> {
     field(value).map(|(Field::Text(text) | Field::Json(text))| text)
 }
 
-fn scalars(name: &str, value: &RawValue) -> Result<Vec<String>, String> {
+pub fn scalars(name: &str, value: &RawValue) -> Result<Vec<String>, String> {
     let mut texts = json::list(value)
         .into_iter()
         .map(|item| scalar(name, item))

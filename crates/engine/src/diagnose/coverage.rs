@@ -35,7 +35,7 @@ fn is_removable(one: &Instruction) -> bool {
 /// With no files, every prompt in `pcr.toml`. A dry run gives only the estimate.
 pub fn coverage(
     files: Option<(&Path, &Path)>,
-    dry_run: bool,
+
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<CoverageMap> {
@@ -71,7 +71,7 @@ pub fn coverage(
         estimate,
         spent: bench.spent(),
     };
-    if dry_run {
+    if options.dry_run {
         return Ok(map);
     }
     events(Event::Estimate { calls: estimate });

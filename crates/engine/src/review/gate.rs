@@ -17,7 +17,8 @@ use crate::{Error, Event, Options, Result, cases, conclude, responder};
 pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     let mut review = Workspace::find(options)?.rated_review(options)?;
     let (subjects, bench, mut result) = sample(&review, options, events)?;
-    let is_standard = options.ids.is_empty()
+    let is_standard = !options.dry_run
+        && options.ids.is_empty()
         && options.tags.is_empty()
         && is_configured_model(&review.comparison.new, options)?;
     let (mut found, repeats) = (Vec::new(), standard(&review, options).repeats);

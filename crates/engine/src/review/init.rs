@@ -18,16 +18,13 @@ const MAX_SEARCHED_MIB: u64 = 1;
 const TEXT_ENDINGS: [&str; 8] = ["txt", "md", "prompt", "j2", "jinja", "jinja2", "tmpl", "tpl"];
 const PROMPT_KEYS: [&str; 4] = ["prompt", "system", "instruction", "template"];
 
-/// Each key, with a model and the address at which its provider speaks Chat Completions.
-const PROVIDERS: [(&str, &str, &str); 4] = [
-    ("OPENAI_API_KEY", "gpt-6-luna", ""),
-    ("ANTHROPIC_API_KEY", "claude-sonnet-4-6", "https://api.anthropic.com/v1"),
-    (
-        "GEMINI_API_KEY",
-        "gemini-3.6-flash",
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-    ),
-    ("OPENROUTER_API_KEY", "openrouter/auto", "https://openrouter.ai/api/v1"),
+/// Each key, with a model of its provider's.
+const PROVIDERS: [(&str, &str); 5] = [
+    ("OPENAI_API_KEY", "openai:gpt-6-luna"),
+    ("ANTHROPIC_API_KEY", "anthropic:claude-sonnet-4-6"),
+    ("GOOGLE_API_KEY", "gemini:gemini-3.6-flash"),
+    ("GEMINI_API_KEY", "gemini:gemini-3.6-flash"),
+    ("OPENROUTER_API_KEY", "openrouter:openrouter/auto"),
 ];
 
 /// Writes the config, and a starter suite for each prompt that has none. Returns what it did.
@@ -219,28 +216,18 @@ fn model_table(options: &Options, report: &mut Vec<String>) -> String {
         .filter(|_| options.model.is_none());
     let local = (options.model.is_none() && !is_set("OPENAI_BASE_URL"))
         .then_some("http://127.0.0.1:8080/v1");
-    let url = options
-        .base_url
-        .as_deref()
-        .or(found.map_or(local, |(.., url)| Some(*url).filter(|url| !url.is_empty())));
-    let name = options
-        .model
-        .clone()
-        .unwrap_or(format!("openai:{}", found.map_or("local-model", |(_, name, _)| name)));
+    let url = options.base_url.as_deref().or(local.filter(|_| found.is_none()));
+    let name =
+        options.model.as_deref().unwrap_or(found.map_or("openai:local-model", |(_, name)| name));
     report.push(match (found, &options.model) {
         (Some((variable, ..)), _) => format!("Found {variable}, and chose {name}. Change it to the model that you ship."),
         (None, Some(_)) => format!("The model is {name}."),
         (None, None) => "Found no key, so the model is a local server. Change `[model]` to the one that you ship.".into(),
     });
     let mut text = format!(
-        "# Settings for pcr. Keys come from the environment, never from this file.\n\n[model]\n# openai:NAME for any Chat Completions server, or command:PROGRAM.\nname = {}\n",
+        "# Settings for pcr. Keys come from the environment, never from this file.\n\n[model]\n# PROVIDER:NAME, or command:PROGRAM.\nname = {}\n",
         json!(name)
     );
     text.extend(url.map(|url| format!("base_url = {}\n", json!(url))));
-    text.extend(
-        found
-            .filter(|(.., url)| !url.is_empty())
-            .map(|(variable, ..)| format!("api_key_env = {}\n", json!(variable))),
-    );
     text + "# Only settings that you give are sent. Use those that you ship.\n# temperature = 0.7\n# max_tokens = 1024\n"
 }

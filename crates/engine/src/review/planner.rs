@@ -129,13 +129,21 @@ impl Planner<'_> {
         if let Some(spec) = spec.as_mut().filter(|_| is_ci()) {
             let endpoint = |config: &Config| {
                 let spec = config.model(self.options).ok().flatten();
-                let program = spec
-                    .as_ref()
-                    .map(|spec| spec.name.clone())
-                    .filter(|name| !name.to_lowercase().starts_with("openai:"));
-                (program, spec.and_then(|spec| spec.base_url), config.model.api_key_env.clone())
+                let program = spec.as_ref().map(|spec| spec.name.clone()).map(|name| {
+                    if name.to_lowercase().starts_with("command:") {
+                        name
+                    } else {
+                        name.split(':').next().unwrap_or_default().into()
+                    }
+                });
+                (
+                    program,
+                    spec.and_then(|spec| spec.base_url),
+                    config.model.api_key_env.clone(),
+                    config.model.headers.clone(),
+                )
             };
-            spec.keyless = endpoint(config)
+            spec.keyless |= endpoint(config)
                 != endpoint(self.review.ruling.as_ref().unwrap_or(&Config::default()));
         }
         let around = Surroundings {

@@ -330,7 +330,7 @@ fn with_model_of(config: &str, earlier: &str) -> Option<String> {
     let (table, old) =
         (config.get_mut("model")?.as_table_like_mut()?, earlier.get("model")?.as_table_like()?);
     // These are not part of a change, so whatever they are now stays.
-    let is_model = |key: &str| !["timeout", "retries", "concurrency"].contains(&key);
+    let is_model = |key: &str| !["timeout", "retries", "concurrency", "prices"].contains(&key);
     let added: Vec<_> = table
         .iter()
         .map(|(key, _)| key.to_owned())

@@ -64,7 +64,7 @@ impl<'a> Checks<'a> {
         reply: &Reply,
         settings: &Settings,
     ) -> Result<Outcome, Unmeasured> {
-        if let Some(failure) = unfinished(reply, settings) {
+        if let Some(failure) = unfinished(slot.case(), reply, settings) {
             return Ok(Outcome::Fail(failure));
         }
         let outcome = self.check_alone(slot.case(), reply).await?;

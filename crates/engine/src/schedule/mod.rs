@@ -5,6 +5,7 @@
 mod checks;
 mod notes;
 mod replies;
+mod throttle;
 mod turns;
 mod versions;
 
@@ -16,6 +17,7 @@ use pcr_core::drift::Handling;
 use pcr_core::outcome::{Outcome, Unmeasured};
 use pcr_core::plan::{Draw, Observation, Plan, Side};
 use pcr_core::reply::Reply;
+use pcr_core::usage::Meter;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::bench::Bench;
@@ -100,6 +102,8 @@ impl<'a> Scheduler<'a> {
     async fn trial(&self, draw: Draw) -> Result<(Outcome, Option<Handling>), Unmeasured> {
         let slot = self.slots[draw.case];
         let (outcome, reply) = self.check(slot, draw).await?;
+        self.notes.borrow_mut()[draw.case]
+            .measure(draw, Meter::of(&reply, slot.subject.side(draw.side).model.prices));
         let Some(successor) = slot.successor() else {
             return Ok((
                 outcome,

@@ -2,6 +2,8 @@
 
 use pcr_core::outcome::{Failure, Outcome, Unmeasured};
 use pcr_core::plan::{Draw, Side};
+use pcr_core::usage::Meter;
+use pcr_core::verdict::Standard;
 
 /// Examples are the lowest-numbered samples, so the order of arrival does not show in a report.
 #[derive(Debug, Clone, Default)]
@@ -11,6 +13,8 @@ pub struct Notes {
     /// Each kind of the candidate's failures: how often it came, and one sample of it.
     failures: Vec<(usize, u32, Failure)>,
     error: Option<String>,
+    /// Of each side's first replies, which every case has, so that suspects weigh no more.
+    pub meters: [Meter; 2],
     /// How many samples of each side were drawn.
     pub samples: u32,
     /// For an edited case's earlier version: samples that failed it and passed the new one.
@@ -33,6 +37,12 @@ impl Notes {
                 }
             }
             (Side::Baseline, Ok(Outcome::Fail(_))) | (Side::Candidate, Ok(Outcome::Pass)) => {}
+        }
+    }
+
+    pub fn measure(&mut self, draw: Draw, meter: Meter) {
+        if draw.sample < Standard::GATE.repeats {
+            self.meters[draw.side as usize] = self.meters[draw.side as usize].and(meter);
         }
     }
 

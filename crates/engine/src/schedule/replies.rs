@@ -6,9 +6,11 @@ use std::collections::HashMap;
 use pcr_core::outcome::Unmeasured;
 use pcr_core::plan::Draw;
 use pcr_core::reply::Reply;
+use pcr_core::usage;
 use pcr_model::{CallError, Fault};
-use tokio::sync::Semaphore;
+use tokio::sync::Mutex;
 
+use super::throttle::Throttle;
 use super::turns::Turns;
 use super::versions::Versions;
 use crate::Event;
@@ -21,12 +23,21 @@ use crate::subject::Slot;
 /// After this many cases in a row have used up their retries, the provider is taken to be down.
 const CASES_BEFORE_GIVING_UP: usize = 16;
 
+/// For the estimate of a dry run.
+const BYTES_A_TOKEN: u64 = 4;
+const GUESSED_OUTPUT_TOKENS: u64 = 300;
+
 const NOT_RECORDED: &str = "the recording lacks a reply that is needed. Record again with these prompts, cases and repeats";
 
 pub struct Replies<'a> {
     bench: &'a Bench,
     events: &'a dyn Fn(Event),
-    permits: Semaphore,
+    throttle: Throttle,
+    /// The dearest call so far, and the calls under way.
+    dearest: Cell<Option<f64>>,
+    under_way: Cell<u32>,
+    /// Under a cost limit, calls go one at a time until a price is known.
+    first_call: Mutex<()>,
     turns: Turns<ReplyKey>,
     versions: RefCell<Versions>,
     answered: Cell<usize>,
@@ -42,7 +53,10 @@ impl<'a> Replies<'a> {
         Self {
             bench,
             events,
-            permits: Semaphore::new(bench.concurrency),
+            throttle: Throttle::new(bench.concurrency),
+            dearest: Cell::default(),
+            under_way: Cell::default(),
+            first_call: Mutex::default(),
             turns: Turns::new(),
             versions: RefCell::default(),
             answered: Cell::default(),
@@ -113,7 +127,7 @@ impl<'a> Replies<'a> {
             outdated => {
                 ready.await?;
                 // Boxed, so that the many trials that make no call stay small.
-                let reply = Box::pin(self.call(slot, draw)).await?;
+                let reply = Box::pin(self.throttle.run(self.call(slot, draw))).await?;
                 let stored = Stored { reply, created: self.bench.started };
                 self.bench.store.put_reply(key, stored, outdated.map(|stored| stored.created))?
             }
@@ -123,7 +137,9 @@ impl<'a> Replies<'a> {
     }
 
     async fn call(&self, slot: Slot<'_>, draw: Draw) -> Result<Reply, Unmeasured> {
-        let _permit = self.permits.acquire().await;
+        let first =
+            if self.bench.max_cost.is_some() { Some(self.first_call.lock().await) } else { None };
+        let _first = first.filter(|_| self.dearest.get().is_none());
         let obstacle =
             || self.lost.borrow().get(&draw.case).cloned().or_else(|| self.halted.borrow().clone());
         if let Some(cause) = obstacle() {
@@ -137,14 +153,57 @@ impl<'a> Replies<'a> {
             unreachable!("a recording is never called")
         };
         let request = version.prompt.request(&slot.subject.cases[slot.asked(draw.side).input])?;
+        if self.bench.dry_run {
+            let body = model.body(&request, draw.sample);
+            let cost = version.model.prices.map(|prices| {
+                prices.of(body.to_string().len() as u64 / BYTES_A_TOKEN, GUESSED_OUTPUT_TOKENS)
+            });
+            (self.events)(Event::WouldCall {
+                case: &slot.case().id,
+                sample: draw.sample,
+                body: &body,
+                cost,
+            });
+            return Err(Unmeasured::once("this is a dry run"));
+        }
+        if let Some(limit) = self.bench.max_cost {
+            let committed = f64::from(self.under_way.get() + 1) * self.dearest.get().unwrap_or(0.0);
+            match self.bench.spent.borrow().cost {
+                Some(spent) if spent + committed <= limit && limit > 0.0 => {}
+                Some(_) => {
+                    return Err(Unmeasured::once(format!(
+                        "the budget is spent (`--max-cost {limit}`)"
+                    )));
+                }
+                None => {
+                    return Err(Unmeasured::once(
+                        "the provider reports no usage, so `--max-cost` cannot be kept",
+                    ));
+                }
+            }
+        }
         self.bench.spent.borrow_mut().calls += 1;
 
         let answered_before = self.answered.get();
-        let retry = |cause: &str, wait| {
-            obstacle().is_none().then(|| (self.events)(Event::Retrying { cause, wait })).is_some()
+        let retry = |error: &CallError, wait| {
+            if error.is_overload {
+                self.throttle.back_off();
+            }
+            obstacle()
+                .is_none()
+                .then(|| (self.events)(Event::Retrying { cause: &error.message, wait }))
+                .is_some()
         };
-        match model.call(&request, draw.sample, retry).await {
+        self.under_way.update(|calls| calls + 1);
+        let result = model.call(&request, draw.sample, retry).await;
+        self.under_way.update(|calls| calls - 1);
+        match result {
             Ok(reply) => {
+                let (cost, mut spent) =
+                    (usage::cost(&reply, version.model.prices), self.bench.spent.borrow_mut());
+                spent.cost = spent.cost.zip(cost).map(|(sum, cost)| sum + cost);
+                self.dearest.update(|dearest| dearest.into_iter().chain(cost).reduce(f64::max));
+                self.throttle.recover();
                 self.answered.set(self.answered.get() + 1);
                 self.lost_in_a_row.set(0);
                 Ok(reply)
@@ -157,7 +216,7 @@ impl<'a> Replies<'a> {
     fn lose(
         &self,
         case: usize,
-        CallError { fault, message }: CallError,
+        CallError { fault, message, .. }: CallError,
         all_quiet: bool,
     ) -> Unmeasured {
         let is_new = self.lost.borrow_mut().insert(case, message.clone()).is_none();

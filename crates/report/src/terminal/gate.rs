@@ -78,6 +78,7 @@ pub fn render(page: &mut Page, result: &RunResult) {
         }
         prompt.notes.iter().for_each(|note| page.line(&[(YELLOW.bold(), "Note: "), (PLAIN, note)]));
         rates(page, prompt);
+        usage(page, prompt);
     }
     spent(page, &result.spent, result.toolchain.as_deref());
     page.blank();
@@ -293,6 +294,26 @@ fn rates(page: &mut Page, prompt: &PromptResult) {
         None => "This suite passes too rarely to catch a drop reliably.".into(),
     };
     page.line(&[(PLAIN, &line)]);
+}
+
+fn usage(page: &mut Page, prompt: &PromptResult) {
+    let Some((before, after)) = prompt.usage.baseline.zip(prompt.usage.candidate) else { return };
+    let parts = [
+        before
+            .input_tokens
+            .zip(after.input_tokens)
+            .map(|(a, b)| format!("{a:.0} → {b:.0} input tokens")),
+        before
+            .output_tokens
+            .zip(after.output_tokens)
+            .map(|(a, b)| format!("{a:.0} → {b:.0} output tokens")),
+        before.cost.zip(after.cost).map(|(a, b)| format!("${a:.5} → ${b:.5}")),
+        before.latency_ms.zip(after.latency_ms).map(|(a, b)| format!("{a:.0} → {b:.0} ms")),
+    ];
+    page.line(&[(
+        PLAIN,
+        &format!("A reply takes {}.", parts.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+    )]);
 }
 
 fn percent(fraction: f64) -> i64 {

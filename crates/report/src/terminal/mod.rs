@@ -48,7 +48,8 @@ fn doubts(page: &mut Page, result: &RunResult) {
 }
 
 fn spent(page: &mut Page, spent: &Spent, toolchain: Option<&str>) {
-    let mut parts = vec![count(spent.calls, "model call")];
+    let cost = spent.cost.filter(|&cost| cost > 0.0).map(|cost| format!(" for ${cost:.4}"));
+    let mut parts = vec![count(spent.calls, "model call") + &cost.unwrap_or_default()];
     for (replies, origin) in [(spent.reused, "stored"), (spent.replayed, "recorded")] {
         parts.extend((replies > 0).then(|| count(replies, &format!("{origin} reply"))));
     }

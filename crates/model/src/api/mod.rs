@@ -1,0 +1,183 @@
+//! Models behind an HTTP API: where each service is, and which wire format it speaks.
+
+mod chat;
+mod failure;
+mod gemini;
+mod messages;
+mod ollama;
+mod responses;
+mod service;
+
+use pcr_core::reply::{Finish, Reply};
+use pcr_core::request::{Message, Request, Role, Settings};
+use serde_json::{Map, Value};
+
+use crate::http::Endpoint;
+use crate::secrets::Secrets;
+use crate::{CallError, Fault, ModelSpec};
+pub use service::{SERVICES, Service};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Wire {
+    Chat,
+    Responses,
+    Messages,
+    Gemini,
+    Ollama,
+}
+
+pub struct Api {
+    service: &'static Service,
+    name: String,
+    endpoint: Endpoint,
+    /// What to check when the key is refused.
+    key_hint: String,
+}
+
+impl Api {
+    pub fn new(
+        service: &'static Service,
+        name: &str,
+        spec: &ModelSpec,
+        secrets: &mut Secrets,
+    ) -> Result<Self, String> {
+        let (endpoint, key_hint) = service.endpoint(name, spec, secrets)?;
+        Ok(Self { service, name: name.to_owned(), endpoint, key_hint })
+    }
+
+    pub fn url(&self) -> &str {
+        self.endpoint.url.as_str()
+    }
+
+    /// A setting that a format has no place for is sent under its own name, so that the server
+    /// rejects it aloud.
+    pub fn body(&self, request: &Request, mut settings: Settings) -> Value {
+        let extra = settings.remove("body");
+        let mut body = match self.service.wire {
+            Wire::Chat => chat::body(&self.name, request, &mut settings),
+            Wire::Responses => responses::body(&self.name, request, &mut settings),
+            Wire::Messages => messages::body(&self.name, request, &mut settings),
+            Wire::Gemini => gemini::body(request, &mut settings),
+            Wire::Ollama => ollama::body(&self.name, request, &mut settings),
+        };
+        merge(&mut body, Value::Object(settings.into_iter().collect()));
+        merge(&mut body, serde_json::from_str(self.service.fields).expect("the table holds JSON"));
+        extra.into_iter().for_each(|extra| merge(&mut body, extra));
+        body
+    }
+
+    pub async fn complete(
+        &self,
+        request: &Request,
+        settings: Settings,
+    ) -> Result<Reply, CallError> {
+        let names: Vec<_> = settings.keys().filter(|name| *name != "body").cloned().collect();
+        let response = self.endpoint.post(self.body(request, settings).to_string().into()).await?;
+        let json: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        // Gateways report failures inside a 200, on the body or on the choice.
+        let error = [&json["error"], &json["choices"][0]["error"], &json[0]["error"]]
+            .into_iter()
+            .find(|error| !error.is_null());
+        if response.status / 100 != 2 || error.is_some() {
+            let error = error.unwrap_or(&json);
+            if ["content_filter", "invalid_prompt"].iter().any(|code| error["code"] == *code) {
+                return Ok(Reply {
+                    finish: Finish::Refused,
+                    finish_reason: text(&error["code"]),
+                    ..Reply::default()
+                });
+            }
+            return Err(failure::classify(&response, error, &names, &self.key_hint));
+        }
+        let reply = match self.service.wire {
+            Wire::Chat => chat::reply(&json),
+            Wire::Responses => responses::reply(&json),
+            Wire::Messages => messages::reply(&json),
+            Wire::Gemini => gemini::reply(&json),
+            Wire::Ollama => ollama::reply(&json),
+        };
+        let none = || {
+            CallError::new(
+                Fault::Passing(None),
+                format!("the server sent no reply: {}", String::from_utf8_lossy(&response.body)),
+            )
+        };
+        match reply.ok_or_else(none)? {
+            (Some(Finish::Complete), reply) if !reply.tool_calls.is_empty() => {
+                Ok(Reply { finish: Finish::ToolCall, ..reply })
+            }
+            (Some(finish), reply) => Ok(Reply { finish, ..reply }),
+            // An unknown reason is not "complete".
+            (None, reply) => {
+                let reason = reply.finish_reason.unwrap_or_default();
+                let is_passing = ["abort", "error", "cancelled", "failed"]
+                    .contains(&reason.as_str())
+                    || reason.starts_with("MALFORMED");
+                let fault = if is_passing { Fault::Passing(None) } else { Fault::ThisRequest };
+                Err(CallError::new(
+                    fault,
+                    format!("the reply did not finish (finish_reason: {reason})"),
+                ))
+            }
+        }
+    }
+}
+
+/// A reply, and how it ended if its provider's reason is a known one.
+type Parsed = Option<(Option<Finish>, Reply)>;
+
+fn merge(into: &mut Value, other: Value) {
+    match (into, other) {
+        (Value::Object(fields), Value::Object(others)) => others
+            .into_iter()
+            .for_each(|(name, value)| merge(fields.entry(name).or_insert(Value::Null), value)),
+        (into, other) => *into = other,
+    }
+}
+
+/// Takes the settings that are set, each under the format's name for it.
+fn renamed(settings: &mut Settings, names: &[(&str, &str)]) -> Map<String, Value> {
+    names
+        .iter()
+        .filter_map(|(ours, theirs)| Some((theirs.to_string(), settings.remove(*ours)?)))
+        .collect()
+}
+
+/// Takes the tool definitions, each in the format's shape.
+fn tools(settings: &mut Settings, shape: impl Fn(&Value) -> Value) -> Option<Value> {
+    Some(settings.remove("tools")?.as_array()?.iter().map(shape).collect())
+}
+
+/// The system text, for formats that keep it apart, and the other messages.
+fn apart(request: &Request) -> (Option<String>, Vec<&Message>) {
+    let (system, rest): (Vec<_>, Vec<_>) = request
+        .messages
+        .iter()
+        .partition(|message| matches!(message.role, Role::System | Role::Developer));
+    (
+        system
+            .into_iter()
+            .map(|message| message.content.clone())
+            .reduce(|all, next| format!("{all}\n\n{next}")),
+        rest,
+    )
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The texts in `field` of some parts, joined.
+fn joined<'a>(parts: impl Iterator<Item = &'a Value>, field: &str) -> Option<String> {
+    Some(parts.filter_map(|part| part[field].as_str()).collect::<String>())
+        .filter(|text| !text.is_empty())
+}
+
+/// Missing usage is unknown, not zero.
+fn sum(usage: &Value, names: &[&str]) -> Option<u64> {
+    names.iter().filter_map(|name| usage[*name].as_u64()).reduce(|a, b| a + b)
+}

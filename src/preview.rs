@@ -1,0 +1,60 @@
+//! `--dry-run`: the requests that a command would send, and what they would cost.
+
+use std::cell::RefCell;
+
+use pcr_core::result::FORMAT_VERSION;
+use pcr_core::text::count;
+use pcr_engine::{Event, Result};
+use serde::Serialize;
+
+use crate::exit::Exit;
+use crate::output;
+
+#[derive(Serialize)]
+struct Preview {
+    version: u32,
+    calls: usize,
+    cost: Option<f64>,
+    requests: Vec<Request>,
+}
+
+#[derive(Serialize)]
+struct Request {
+    case: String,
+    sample: u32,
+    body: serde_json::Value,
+}
+
+pub fn show<T>(as_json: bool, work: impl FnOnce(&dyn Fn(Event)) -> Result<T>) -> Result<Exit> {
+    let preview = RefCell::new(Preview {
+        version: FORMAT_VERSION,
+        calls: 0,
+        cost: Some(0.0),
+        requests: Vec::new(),
+    });
+    work(&|event| {
+        if let Event::WouldCall { case, sample, body, cost } = event {
+            let mut preview = preview.borrow_mut();
+            (preview.calls, preview.cost) =
+                (preview.calls + 1, preview.cost.zip(cost).map(|(sum, cost)| sum + cost));
+            preview.requests.push(Request { case: case.into(), sample, body: body.clone() });
+        }
+    })?;
+    let preview = preview.into_inner();
+    output::show(as_json, &preview, || {
+        let requests = preview
+            .requests
+            .iter()
+            .map(|Request { case, sample, body }| format!("{case}, sample {sample}: {body}"));
+        let cost =
+            preview.cost.map_or("at an unknown cost: `[model.prices]` is not set".into(), |cost| {
+                format!("for roughly ${cost:.4}")
+            });
+        let summary = format!(
+            "This would make {}, {cost}. Suspects in a gate take more.",
+            count(preview.calls, "model call")
+        );
+        output::lines(requests.chain([summary]))
+    });
+    Ok(Exit::Green)
+}
