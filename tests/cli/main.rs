@@ -1,5 +1,6 @@
 //! The real binary, against a real compiler and a scripted server on loopback.
 
+mod assertions;
 mod build;
 mod changes;
 mod code;

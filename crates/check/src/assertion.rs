@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 
 use fancy_regex::Regex;
 use pcr_core::case::{Assertion, Case, Expectation};
+use pcr_core::drift::text::is_refusal;
 use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
-use pcr_core::reply::Reply;
-use pcr_core::text::shorten;
-use serde_json::Value;
+use pcr_core::reply::{Finish, Reply};
+use pcr_core::text::{count, shorten};
+
+use crate::json;
 
 /// A compiled pattern takes tens of kilobytes, and a large suite may have one for each case.
 const CACHED_PATTERNS: usize = 512;
@@ -39,9 +41,24 @@ pub fn check(case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
         let holds = match expectation {
             Expectation::Equals(text) => answer == text,
             Expectation::EqualsJson(value) => {
-                serde_json::from_str(answer).is_ok_and(|json| same(&json, value))
+                serde_json::from_str(answer).is_ok_and(|given| json::same(&given, value))
             }
             Expectation::Contains(text) => answer.contains(text),
+            Expectation::Includes { texts, any, any_case } => {
+                let missing = missing(answer, texts, *any_case).len();
+                missing == 0 || (*any && missing < texts.len())
+            }
+            Expectation::StartsWith(text) => answer.starts_with(text),
+            // The lengths settle a long reply without the quadratic comparison.
+            Expectation::Near(text, edits) => {
+                answer.chars().count().abs_diff(text.chars().count()) <= *edits
+                    && strsim::levenshtein(answer, text) <= *edits
+            }
+            Expectation::WordCount(range) => range.contains(&answer.split_whitespace().count()),
+            Expectation::Json { whole, schema } => {
+                json::misfit(answer, *whole, schema.as_ref()).is_none()
+            }
+            Expectation::Refusal => reply.finish == Finish::Refused || is_refusal(answer),
             Expectation::Tools(wanted, threshold) => {
                 let called: HashSet<_> = reply.tool_calls.iter().map(|call| &call.name).collect();
                 2.0 * wanted.iter().filter(|name| called.contains(name)).count() as f64
@@ -60,37 +77,52 @@ pub fn check(case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
     Ok(Outcome::Pass)
 }
 
+fn missing<'a>(answer: &str, texts: &'a [String], any_case: bool) -> Vec<&'a String> {
+    let fold = |text: &str| if any_case { text.to_lowercase() } else { text.to_owned() };
+    let answer = fold(answer);
+    texts.iter().filter(|text| !answer.contains(&fold(text))).collect()
+}
+
 fn failure(expectation: &Expectation, negated: bool, answer: &str) -> Failure {
-    let quote = |text| format!("{:?}", shorten(text, 80));
+    let quote = |text: &str| format!("{:?}", shorten(text, 80));
     let wanted = match expectation {
         Expectation::Equals(text) => format!("equal {}", quote(text)),
         Expectation::EqualsJson(value) => format!("equal {}", shorten(&value.to_string(), 80)),
         Expectation::Tools(wanted, _) => format!("call {}", wanted.join(", ")),
         Expectation::Feature(name) => format!("have {name}"),
         Expectation::Contains(text) => format!("contain {}", quote(text)),
+        Expectation::Includes { texts, any, .. } => {
+            let texts: Vec<_> = texts.iter().map(|text| quote(text)).collect();
+            format!("contain {}", texts.join(if *any { " or " } else { " and " }))
+        }
+        Expectation::StartsWith(text) => format!("start with {}", quote(text)),
+        Expectation::Near(text, edits) => {
+            format!("be within {} of {}", count(*edits, "edit"), quote(text))
+        }
+        Expectation::WordCount(range) => match (*range.start(), *range.end()) {
+            (least, usize::MAX) => format!("have at least {}", count(least, "word")),
+            (least, most) if least == most => format!("have {}", count(most, "word")),
+            (least, most) => format!("have {least} to {most} words"),
+        },
+        Expectation::Json { whole, schema } => {
+            let fitting = if schema.is_some() { " that fits the schema" } else { "" };
+            format!("{} JSON{fitting}", if *whole { "be" } else { "contain" })
+        }
+        Expectation::Refusal => "be a refusal".into(),
         Expectation::Regex(pattern) => format!("match /{}/", shorten(pattern, 80)),
     };
     // Quoting the reply shows a stray space or newline, which a diff would hide.
     let got = match expectation {
         Expectation::Equals(_) if !negated => format!(", but is {}", quote(answer)),
+        Expectation::Includes { texts, any: false, any_case } if !negated && texts.len() > 1 => {
+            format!(", but lacks {}", quote(missing(answer, texts, *any_case)[0]))
+        }
+        Expectation::WordCount(_) => format!(", but has {}", answer.split_whitespace().count()),
+        Expectation::Json { whole, schema } => json::misfit(answer, *whole, schema.as_ref())
+            .map(|why| format!(": {}", shorten(&why, 200)))
+            .unwrap_or_default(),
         _ => String::new(),
     };
     let not = if negated { " not" } else { "" };
     Failure::new(FailureKind::Assertion, format!("the reply must{not} {wanted}{got}"))
-}
-
-/// Equality in which `1` is `1.0`.
-fn same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
-        }
-        _ => a == b,
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod assertion;
 pub mod cpp;
+pub mod json;
 mod markdown;
 mod patch;
 pub mod project;
@@ -14,8 +15,12 @@ use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Settings;
 use pcr_core::text::one_line;
 
-/// The failure of a reply that the model did not finish. No check may pass such a reply.
+/// The failure of a reply that the model did not finish. Only a check on that very ending
+/// may pass such a reply.
 pub fn unfinished(case: &Case, reply: &Reply, settings: &Settings) -> Option<Failure> {
+    let asks = |is_about: fn(&Expectation) -> bool| {
+        case.assertions.iter().any(|assertion| is_about(&assertion.expectation))
+    };
     let (kind, message) = match reply.finish {
         Finish::Complete if reply.is_all_reasoning() => {
             (FailureKind::CutOff, "the reply has reasoning but no answer".into())
@@ -33,18 +38,12 @@ pub fn unfinished(case: &Case, reply: &Reply, settings: &Settings) -> Option<Fai
             };
             (FailureKind::CutOff, message)
         }
+        Finish::Refused if asks(|about| *about == Expectation::Refusal) => return None,
         Finish::Refused if reply.text.is_empty() => {
             (FailureKind::Refusal, "the provider's filter withheld the reply".into())
         }
         Finish::Refused => (FailureKind::Refusal, one_line(&reply.text, 120)),
-        Finish::ToolCall
-            if case
-                .assertions
-                .iter()
-                .any(|assertion| matches!(assertion.expectation, Expectation::Tools(..))) =>
-        {
-            return None;
-        }
+        Finish::ToolCall if asks(|about| matches!(about, Expectation::Tools(..))) => return None,
         Finish::ToolCall => {
             (FailureKind::ToolCall, "the model called a tool instead of answering".into())
         }

@@ -1,6 +1,7 @@
 //! A golden case: one input and the checks on the reply to it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use serde::Serialize;
@@ -114,9 +115,39 @@ pub enum Expectation {
     /// The reply is JSON with this content, in any layout and key order.
     EqualsJson(serde_json::Value),
     Contains(String),
+    /// The reply holds all of the texts, or `any` one.
+    Includes {
+        texts: Vec<String>,
+        any: bool,
+        any_case: bool,
+    },
+    StartsWith(String),
+    /// The reply is at most so many edits from the text.
+    Near(String, usize),
+    WordCount(RangeInclusive<usize>),
+    /// The `whole` reply, or else an object in it, is JSON that fits the schema.
+    Json {
+        whole: bool,
+        schema: Option<serde_json::Value>,
+    },
+    Refusal,
     Regex(String),
     /// The reply has this feature, as drift names it.
     Feature(String),
     /// The F1 score of the tools that were called, against these, is at least this.
     Tools(Vec<String>, f64),
+}
+
+impl Expectation {
+    /// The literal texts that are looked for.
+    pub fn texts_mut(&mut self) -> &mut [String] {
+        match self {
+            Self::Equals(text)
+            | Self::Contains(text)
+            | Self::StartsWith(text)
+            | Self::Near(text, _) => std::slice::from_mut(text),
+            Self::Includes { texts, .. } => texts,
+            _ => &mut [],
+        }
+    }
 }

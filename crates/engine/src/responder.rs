@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use pcr_core::case::{Case, Expectation};
+use pcr_core::case::Case;
 use pcr_core::digest::Digest;
 use pcr_core::usage::Prices;
 use pcr_model::{Model, ModelSpec, Provider, Secrets};
@@ -156,9 +156,7 @@ impl Responder {
     pub fn mask_assertions(&self, case: &mut Case) {
         let Origin::Live(model) = &self.origin else { return };
         for assertion in &mut case.assertions {
-            if let Expectation::Equals(text) | Expectation::Contains(text) =
-                &mut assertion.expectation
-            {
+            for text in assertion.expectation.texts_mut() {
                 *text = model.secrets().scrub(std::mem::take(text));
             }
         }
