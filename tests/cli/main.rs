@@ -9,6 +9,7 @@ mod diagnosis;
 mod drift;
 mod example;
 mod files;
+mod formats;
 mod histories;
 mod hooks;
 mod providers;

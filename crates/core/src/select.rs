@@ -52,7 +52,9 @@ impl Selection<'_> {
             let regressed = self.once_regressed.contains(&case.id);
             // A word that few cases share with the edit ties them to it.
             let ties = mentions[n].iter().filter(|word| frequency[word] <= self.count).count();
-            let is_edge = case.text("edge").is_some_and(|edge| edge != "false");
+            let is_edge = case.text("edge").is_some_and(|edge| {
+                !["false", "no", "0", ""].contains(&edge.to_lowercase().trim())
+            });
             let rank = (
                 self.all_guards && (guards(case) || regressed),
                 guards_the_edit,

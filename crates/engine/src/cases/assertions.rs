@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::fields::{Entries, scalar, scalars};
+use super::fields::{Entries, field, scalar, scalars};
 use super::json;
 
-const TYPES: [&str; 16] = [
+pub const TYPES: [&str; 16] = [
     "equals",
     "contains",
     "icontains",
@@ -145,11 +145,12 @@ fn word_count(value: &RawValue) -> Result<RangeInclusive<usize>, String> {
         min: Option<usize>,
         max: Option<usize>,
     }
-    let range = match value.get().starts_with('{') {
-        true => serde_json::from_str(value.get())
+    let text = field(value)?;
+    let range = match text.as_str().starts_with('{') {
+        true => serde_json::from_str(text.as_str())
             .ok()
             .map(|Bounds { min, max }| min.unwrap_or(0)..=max.unwrap_or(usize::MAX)),
-        false => value.get().trim_matches('"').parse().ok().map(|words| words..=words),
+        false => text.as_str().trim().parse().ok().map(|words| words..=words),
     };
     range.filter(|range| !range.is_empty() && *range != (0..=usize::MAX)).ok_or(
         r#"`value` is not a number of words. Give one, or a range such as {"min": 5, "max": 50}."#
@@ -158,7 +159,7 @@ fn word_count(value: &RawValue) -> Result<RangeInclusive<usize>, String> {
 }
 
 fn schema(value: &RawValue) -> Result<Value, String> {
-    let schema = parsed(super::fields::field(value)?.as_str())?;
+    let schema = parsed(field(value)?.as_str())?;
     match pcr_check::json::schema_problem(&schema) {
         Some(problem) => {
             Err(format!("`value` is not a self-contained JSON Schema ({problem}). Correct it."))

@@ -2,41 +2,37 @@
 
 mod assertions;
 mod fields;
+mod formats;
 mod json;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use globset::Glob;
 use pcr_core::case::Case;
 use pcr_core::placeholder;
 use pcr_core::text::suggestion;
+use serde_json::Value;
 
 pub use fields::refuse_near_misses;
-pub use json::with_case;
+use formats::Format;
 
 use crate::config::PromptTable;
 use crate::git::Tree;
 use crate::{Error, Options, Result, files};
 
-/// Formats that would otherwise get a puzzling message about JSON syntax.
-const OTHER_FORMATS: [&str; 6] = ["csv", "tsv", "xlsx", "yaml", "yml", "toml"];
-
 pub fn load(tree: &Tree, entry: &PromptTable) -> Result<Vec<Case>> {
+    // A workbook is named as such before it can fail as text.
+    Format::of(&entry.cases)?;
     parse(entry, &tree.read(&entry.cases, files::MAX_CASES_MIB)?)
 }
 
 pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
     let path = &entry.cases;
-    if OTHER_FORMATS
-        .iter()
-        .any(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format)))
-    {
-        return Err(Error::at(
-            path.display(),
-            "cases are read from JSON and JSON Lines. Convert the file.",
-        ));
-    }
-    let mut cases = json::cases(path, text)?;
+    let mut cases = match Format::of(path)? {
+        Some(format) => json::cases(path, &format.to_json(path, text)?)?,
+        None => json::cases(path, text)?,
+    };
     for case in &mut cases {
         case.target = entry.build.as_ref().and_then(|build| target(&build.file, case));
         fields::refuse_unchecked(case)?;
@@ -57,6 +53,14 @@ pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+/// A valid suite with one more case at its end. No other byte changes.
+pub fn with_case(path: &Path, text: &str, case: &Value) -> Result<String> {
+    match Format::of(path)? {
+        Some(format) => format.with_case(path, text, case),
+        None => Ok(json::with_case(text, case)),
+    }
 }
 
 /// A case that lacks a field of the pattern has no patch to build.

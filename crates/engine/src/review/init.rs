@@ -45,7 +45,7 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     }
     let is_suite = |file: &&PathBuf| {
         let entry = PromptTable { cases: file.to_path_buf(), ..PromptTable::default() };
-        has_ending(file, &["json", "jsonl"])
+        has_ending(file, &["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv"])
             && Tree::Disk.read(file, 64).is_ok_and(|text| cases::parse(&entry, &text).is_ok())
     };
     let suites: Vec<_> = candidates.iter().filter(is_suite).collect();

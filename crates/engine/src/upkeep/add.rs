@@ -186,16 +186,23 @@ fn append(
     let (path, mut report) = (&entry.cases, Vec::new());
     let edited = files::edited(path, &files::bytes(path, files::MAX_CASES_MIB)?, |text| {
         let mut text = text.to_owned();
-        for case in make(&cases::parse(entry, &text)?)? {
+        let before = cases::parse(entry, &text)?;
+        for case in make(&before)? {
             report.push(format!(
                 "Added {} to {}.",
                 case["id"].as_str().unwrap_or_default(),
                 path.display()
             ));
-            text = cases::with_case(&text, &Value::Object(case));
+            text = cases::with_case(path, &text, &Value::Object(case))?;
         }
         let all = cases::parse(entry, &text)?;
-        let (old, new) = all.split_at(all.len() - report.len());
+        if all.len() != before.len() + report.len() {
+            return Err(Error::at(
+                path.display(),
+                "the file does not end with its list of cases. Move that list last.",
+            ));
+        }
+        let (old, new) = all.split_at(before.len());
         let prompt = entry.file.as_ref().and_then(|_| job::prompt(None, entry, config).ok());
         for case in new {
             prompt.iter().try_for_each(|prompt| prompt.request(case).map(drop))?;

@@ -1,0 +1,108 @@
+//! Case files in YAML, TOML and CSV mean what they would in JSON.
+
+use serde_json::json;
+
+use crate::support::{Answer, Project, Server};
+
+fn project(name: &str, suite: &str) -> (Project, Server) {
+    let server =
+        Server::start(|call| Answer::text(call.body["messages"][0]["content"].as_str().unwrap()));
+    let project = Project::served_by(&server, "");
+    let config = project.read("pcr.toml");
+    project
+        .write(
+            "pcr.toml",
+            format!("{config}\n[[prompt]]\nname = 'p'\nfile = 'p.j2'\ncases = '{name}'\n"),
+        )
+        .write("p.j2", "{{ input }}{% if loud %}!{% endif %}")
+        .write(name, suite);
+    (project, server)
+}
+
+const SUITES: [(&str, &str); 7] = [
+    ("c.csv", "id, input, loud, assert\nno, 1.10, false, 1.10\n007,  True, true, x\n"),
+    (
+        "c.yaml",
+        "# é\n- &first\n  id: no\n  input: 1.10\n  loud: False\n  assert: [{type: equals, value: '1.10'}]\n- <<: *first\n  id: 007\n  input: True\n  loud: true\n  assert:\n    - type: contains\n      value: True\n    - {type: word-count, value: 2}",
+    ),
+    (
+        "c.yml",
+        "cases:\n  - {id: no, input: 1.10, assert: {type: equals, value: 1.10}}\n  - {id: 007, input: 'True', loud: TRUE, assert: {type: equals, value: x}}\n",
+    ),
+    (
+        "c.toml",
+        "[[case]]\nid = 'no'\ninput = 1.10\nassert = [{type = 'equals', value = '1.10'}]\n[[case]]\nid = '007'\ninput = 'True'\nloud = true\n[[case.assert]]\ntype = 'is-json'\n",
+    ),
+    ("c.csv", "id,input,loud,assert\nno,1.10,false,1.10\n007,True,TRUE,is-json\n"),
+    (
+        "c.CSV",
+        "\u{feff}Cases, by id;;\r\n\r\n ID ;Input;Loud;__expected1;__expected2\r\nno;\"1.10\";;Contains: 1.1;levenshtein(1):1.1\r\n;;;;\r\n007;True;true;contains:True;not-contains:!",
+    ),
+    (
+        "c.tsv",
+        "\tid\tinput\tassert\tloud\n0\tno\t1.10\tword-count:{\"max\": 1}\n1\t007\tTrue\ttrue!\ttrue\n",
+    ),
+];
+
+#[test]
+fn each_format_gives_the_same_requests_and_results() {
+    for (name, suite) in SUITES {
+        let (project, server) = project(name, suite);
+        let cases = project.json("run").exits(1).cases();
+        let results: Vec<_> =
+            cases.iter().map(|case| json!([case["id"], case["status"]])).collect();
+        assert_eq!(results, [json!(["no", "passed"]), json!(["007", "failed"])], "{name}");
+        let mut sent: Vec<_> = server
+            .calls()
+            .iter()
+            .map(|call| call.body["messages"][0]["content"].to_string())
+            .collect();
+        sent.sort();
+        assert_eq!(sent, [r#""1.10""#, r#""True!""#], "{name}");
+    }
+}
+
+#[test]
+fn a_case_is_added_after_the_bytes_that_were_there() {
+    for (name, suite) in SUITES {
+        let (project, _server) = project(name, suite);
+        project.pcr("cases add --id new --input a,\"b\":#c --contains \"b\":#").exits(0);
+        assert!(project.read(name).starts_with(suite), "{name}");
+        assert_eq!(project.json("run").statuses(), ["passed", "failed", "passed"], "{name}");
+    }
+}
+
+#[test]
+fn a_fault_is_named_with_its_line() {
+    for (name, suite, place, cause) in [
+        (
+            "c.yaml",
+            "- id: a\n  assert: {type: is-json}\n\n- id: b\n  asserts: x\n",
+            "c.yaml:4",
+            "`assert`",
+        ),
+        ("c.yaml", "- id: a\n  input: b: c\n", "c.yaml:2", "not valid YAML"),
+        (
+            "c.yaml",
+            "- id: a\n  assert: {type: is-json}\n  assert: {type: is-json}\n",
+            "c.yaml:3",
+            "assert",
+        ),
+        (
+            "c.toml",
+            "[[cases]]\nid = 'a'\ntest_call = 'x'\n\n[[cases]]\nid = 'b'\n",
+            "c.toml:5",
+            "no check",
+        ),
+        ("c.csv", "id,input,assert\na,\"x\ny\",z\n\nb,x,contians:a\n", "c.csv:5", "`contains`"),
+        ("c.csv", "id,input,assert\na,x,llm-rubric:kind\n", "c.csv:2", "not a type"),
+        ("c.csv", "id,input,assert\na,x,\"y\nb,x,y\n", "c.csv:2", "never closed"),
+        ("c.csv", "id,input,assert\na,x, or y,z\n", "c.csv:2", "column 4"),
+        ("c.csv", "id, input, assert\na, \"x\", y\n", "c.csv:2", "Remove the spaces"),
+        ("c.csv", "name,input\na,x\n", "c.csv:1", "`id` column"),
+    ] {
+        let (project, server) = project(name, suite);
+        project.pcr("run").exits(2).says(place).says(cause);
+        assert_eq!(server.count(), 0);
+    }
+}
