@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::Repo;
 use crate::support::repo::ENTRY;
+use crate::support::{Project, Repo};
 
 #[test]
 fn a_key_in_a_larger_file_is_the_prompt() {
@@ -122,4 +122,27 @@ fn an_agent_reads_each_sides_own_files() {
     assert_eq!(repo.json("gate").exits(1).statuses(), ["regressed"; 2]);
     repo.pcr("gate").exits(1).says("0 model calls");
     assert!(repo.is_clean());
+}
+
+#[test]
+fn a_conversation_comes_between_the_prompt_and_the_question() {
+    let turn = |role: &str, content: &str| json!({"role": role, "content": content});
+    let (hi, hello, why) = (turn("user", "Hi"), turn("assistant", "Hello"), turn("user", "Why?"));
+    let run = |prompt: &str, mut case: serde_json::Value| {
+        let project = Project::new();
+        case["id"] = "a".into();
+        case["assert"] = json!({"type": "is-json"});
+        project.write("p.txt", prompt).cases(json!([case]));
+        project.json("run p.txt cases.json --model openai:m --dry-run")
+    };
+    let sent =
+        |prompt, case| run(prompt, case).exits(0).value()["requests"][0]["body"]["messages"].take();
+    let (earlier, whole) = (json!([hi, hello]), json!([hi, hello, why]));
+    let all = json!([turn("system", "Be kind"), hi, hello, why]);
+    assert_eq!(sent("Be kind", json!({"conversation": earlier, "input": "Why?"})), all);
+    assert_eq!(sent("Be {{ how }}", json!({"conversation": whole, "how": "kind"})), all);
+    assert_eq!(sent("{{ input }}", json!({"conversation": earlier, "input": "Why?"})), whole);
+    run("Be kind", json!({"conversation": whole, "input": "So?"})).exits(2).says("Keep one");
+    run("{{ conversation }}", json!({"conversation": whole})).exits(2).says("messages of its own");
+    run("Be kind", json!({"conversation": [{"role": "bot"}]})).exits(2).says("`bot`");
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 
 use crate::digest::Digest;
+use crate::request::Message;
 
 /// The fields that the model must never see.
 pub const HIDDEN_FIELDS: [&str; 4] = ["test_call", "test", "assert", "reference"];
@@ -18,6 +19,8 @@ pub struct Case {
     pub place: String,
     /// Every field that a prompt may use, under its lower-case name.
     pub fields: BTreeMap<String, Field>,
+    /// Earlier turns, which are sent as messages and so are no variable.
+    pub conversation: Vec<Message>,
     pub tags: Vec<String>,
     pub test_calls: Vec<String>,
     pub test: Option<String>,
@@ -35,7 +38,12 @@ impl Case {
     /// What a prompt's `{{ name }}` stands for.
     pub fn variable(&self, name: &str) -> Option<&Field> {
         static CPP: LazyLock<Field> = LazyLock::new(|| Field::Text("cpp".into()));
-        self.fields.get(name).or((name == "language").then(|| &*CPP))
+        let field = self.fields.get(name).filter(|_| !self.is_conversation(name));
+        field.or((name == "language").then(|| &*CPP))
+    }
+
+    pub fn is_conversation(&self, field: &str) -> bool {
+        field == "conversation" && !self.conversation.is_empty()
     }
 
     pub fn source(&self) -> Option<&str> {

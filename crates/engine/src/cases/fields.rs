@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use pcr_check::cpp;
 use pcr_core::case::{Case, Field};
+use pcr_core::request::Message;
 use pcr_core::text::near_miss;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -104,7 +105,11 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
                         .map(|tag| tag.trim().into())
                         .collect();
                 }
-                case.fields.insert(name, field(value)?);
+                let field = field(value)?;
+                if name == "conversation" {
+                    case.conversation = conversation(field.as_str())?;
+                }
+                case.fields.insert(name, field);
             }
         }
     }
@@ -121,6 +126,21 @@ fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
         );
     }
     Ok(())
+}
+
+/// Anything but a list with roles is an ordinary variable.
+fn conversation(text: &str) -> Result<Vec<Message>, String> {
+    if !(text.trim_start().starts_with('[') && text.to_lowercase().contains(r#""role""#)) {
+        return Ok(Vec::new());
+    }
+    let fix = "Give each turn a `role` (user or assistant) and text as its `content`.";
+    serde_json::from_str(text).map_err(|error| {
+        let problem = error.to_string();
+        format!(
+            "`conversation` has a fault: {}. {fix}",
+            problem.split(" at line ").next().unwrap_or_default()
+        )
+    })
 }
 
 pub fn refuse_unchecked(case: &Case) -> Result<()> {

@@ -134,6 +134,7 @@ impl Prompt {
 
     pub fn request(&self, case: &Case) -> Result<Request> {
         let (mut messages, mut any_filled) = (Vec::new(), false);
+        let asks = case.conversation.last().is_some_and(|turn| turn.role == Role::User);
         for ((role, text), form) in self.source.parts.iter().zip(&self.forms) {
             let (content, filled) = match form {
                 Form::Plain(placeholders) => {
@@ -144,15 +145,30 @@ impl Prompt {
             any_filled |= filled;
             if filled || !content.is_empty() {
                 messages.push(Message {
-                    role: role.unwrap_or(if filled { Role::User } else { Role::System }),
+                    role: role.unwrap_or(if filled && !asks { Role::User } else { Role::System }),
                     content,
                 });
             }
         }
-        if any_filled && messages.iter().any(|message| message.role == Role::User) {
+        let own_question =
+            messages.iter().rposition(|message| message.role == Role::User).filter(|_| any_filled);
+        let at = own_question.unwrap_or(messages.len());
+        messages.splice(at..at, case.conversation.iter().cloned());
+        if own_question.is_some() {
             return Ok(Request { messages });
         }
         let parts: Vec<_> = [case.text("input"), case.source()].into_iter().flatten().collect();
+        match (parts.is_empty(), asks) {
+            (true, true) => return Ok(Request { messages }),
+            (false, true) => {
+                let problem = format!(
+                    "case `{}` ends its `conversation` with a user's turn, and has an input too. Keep one.",
+                    case.id
+                );
+                return Err(Error::at(&case.place, problem));
+            }
+            _ => {}
+        }
         if parts.is_empty() {
             let (id, prompt) = (&case.id, &self.source.name);
             let problem = format!(
@@ -184,6 +200,11 @@ impl Prompt {
 fn unknown_variable(name: &str, case: &Case) -> String {
     if HIDDEN_FIELDS.contains(&name) {
         return format!("`{name}` is never shown to the model. Remove it from the prompt.");
+    }
+    if case.is_conversation(name) {
+        return format!(
+            "`{name}` is sent as messages of its own. Remove it from the prompt, or rename the field."
+        );
     }
     let fix = match suggestion(name, case.fields.keys().map(String::as_str)) {
         hint if hint.is_empty() => {
