@@ -1,5 +1,5 @@
 use pcr_core::result::Command;
-use pcr_engine::{Options, Result, review};
+use pcr_engine::{Error, Options, Result, review};
 
 use crate::exit::Exit;
 use crate::flags::Comparison;
@@ -13,6 +13,9 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     comparison: Comparison,
+    /// Give the old prompt to this model, to compare two models
+    #[arg(long, value_name = "MODEL")]
+    baseline_model: Option<String>,
     /// Let any drift block, not only lost error handling
     #[arg(long)]
     fail_on_drift: bool,
@@ -22,11 +25,16 @@ impl Args {
     pub fn execute(self) -> Result<Exit> {
         let (flags, options) = (
             &self.comparison.flags,
-            Options { fail_on_drift: self.fail_on_drift, ..self.comparison.options() },
+            Options {
+                fail_on_drift: self.fail_on_drift,
+                baseline_model: self.baseline_model.clone(),
+                ..self.comparison.options()
+            },
         );
         flags.carry_out(
             |events| match self.comparison.files() {
                 Some([old, new, cases]) => pcr_engine::gate(old, new, cases, &options, events),
+None if self.baseline_model.is_some() => Err(Error::Input("`--baseline-model` needs files: `pcr gate OLD NEW CASES`. In a repository, edit `[model]` instead.".into())),
                 None => review::gate(&options, events),
             },
             |result| output::conclude(Command::Gate, result, flags.json),

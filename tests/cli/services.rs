@@ -252,7 +252,8 @@ fn extra_headers_and_fields_are_sent_and_older_routes_can_be_chosen() {
     let project = Project::served_by(&server, settings);
     project.text_cases(1).pcr(RUN).exits(2).says("TEAM is not set");
     project
-        .sh(&format!("TEAM=team-0123456789 ANTHROPIC_API_KEY=k pcr {RUN} --model anthropic:m"))
+        .write("pcr.toml", project.read("pcr.toml").replace("openai:m", "anthropic:m"))
+        .sh(&format!("TEAM=team-0123456789 ANTHROPIC_API_KEY=k pcr {RUN}"))
         .exits(3)
         .never_says("team-0");
     let call = &server.calls()[0];
@@ -327,4 +328,31 @@ fn a_dry_run_shows_the_exact_requests_and_sends_none() {
         .pcr(&format!("{GATE} --dry-run"))
         .exits(0)
         .says("would make 15 model calls, for roughly $");
+}
+
+#[test]
+fn a_gate_compares_two_models_under_one_prompt() {
+    let server = Server::start(|call| Answer::good_if(call.body["model"] != "weak"));
+    let project = Project::served_by(&server, "");
+    project.text_cases(3).write("p.txt", "Be kind.");
+    let gate = "gate p.txt p.txt cases.json";
+    project
+        .pcr(&format!("{gate} --baseline-model openai:strong --model openai:weak"))
+        .exits(1)
+        .says("3 of 3 cases regressed");
+    project.pcr(&format!("{gate} --baseline-model openai:weak --model openai:strong")).exits(0);
+    project.pcr("gate --baseline-model openai:weak").exits(2).says("needs files");
+}
+
+#[test]
+fn one_services_address_and_secrets_never_reach_another() {
+    let (own, other) =
+        (Server::start(|_| Answer::text("good")), Server::start(|_| Answer::text("good")));
+    let project =
+        Project::served_by(&own, "api_key_env = 'OWN_KEY'\nheaders = { x-team = '${OWN_KEY}' }");
+    let mut command = project.text_cases(1).command(&format!("{RUN} --model openrouter:m"));
+    Ran::of(command.env("OWN_KEY", "own-secret-0123456789").env("OPENROUTER_BASE_URL", &other.url))
+        .exits(0);
+    assert_eq!((own.count(), other.count()), (0, 1));
+    assert!(!other.calls()[0].head.contains("own-secret"));
 }

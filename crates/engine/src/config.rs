@@ -216,10 +216,17 @@ impl Config {
             .map(Seconds::try_from)
             .transpose()
             .map_err(|e| Error::at("--timeout", e))?;
+        // One service's address and secrets must not reach another.
+        let blank = ModelTable::default();
+        let access = if table.name.as_ref().is_none_or(|own| same_service(own, name)) {
+            table
+        } else {
+            &blank
+        };
         Ok(Some(ModelSpec {
             name: name.clone(),
-            base_url: options.base_url.clone().or(table.base_url.clone()),
-            api_key_env: table.api_key_env.clone(),
+            base_url: options.base_url.clone().or(access.base_url.clone()),
+            api_key_env: access.api_key_env.clone(),
             settings,
             timeout: timeout
                 .or(table.timeout)
@@ -229,7 +236,7 @@ impl Config {
             folder: if options.model.is_some() { ".".into() } else { self.root() },
             project: self.root(),
             keyless: options.dry_run,
-            headers: table.headers.clone(),
+            headers: access.headers.clone(),
         }))
     }
 }
@@ -247,4 +254,9 @@ pub fn nearest(tree: &Tree) -> Option<PathBuf> {
         folder.push("..");
     }
     None
+}
+
+pub fn same_service(a: &str, b: &str) -> bool {
+    let service = |name: &str| name.split(':').next().unwrap_or_default().trim().to_lowercase();
+    service(a) == service(b)
 }

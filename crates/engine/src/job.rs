@@ -11,7 +11,7 @@ use pcr_core::result::RunResult;
 use pcr_core::verdict::Standard;
 
 use crate::bench::{self, Bench};
-use crate::config::{Config, PromptTable};
+use crate::config::{Config, PromptTable, same_service};
 use crate::git::{Repo, Tree};
 use crate::prompt::{Prompt, Source};
 use crate::responder::{self, Responder, Surroundings};
@@ -174,21 +174,35 @@ fn load(
     let replay = responder::replay(options)?;
     let around = Surroundings { config, tree: &Tree::Disk, repo, own: &own };
     let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), &around, options)?);
+    let baseline_model = match &options.baseline_model {
+        Some(name) => {
+            let is_beside =
+                config.model(options)?.is_some_and(|spec| same_service(&spec.name, name));
+            let base_url = options.base_url.clone().filter(|_| is_beside);
+            let spec = config.model(&Options {
+                model: Some(name.clone()),
+                base_url,
+                ..options.clone()
+            })?;
+            Rc::new(Responder::new(spec, replay.as_ref(), &around, options)?)
+        }
+        None => model.clone(),
+    };
 
     let mut subjects = Vec::new();
     for (entry, cases, baseline, candidate) in loaded {
-        let side = |prompt| (prompt, model.clone());
         let mut subject = Subject::new(
             entry.name.clone(),
             (cases, Vec::new()),
-            baseline.map(side),
-            side(candidate),
+            baseline.map(|prompt| (prompt, baseline_model.clone())),
+            (candidate, model.clone()),
             |_| false,
         )?
         .of_suite(&entry.cases)?;
         subject.about.rating = subject
             .baseline
             .as_ref()
+            .filter(|_| options.baseline_model.is_none())
             .map(|old| rate(&old.prompt.text(), &subject.candidate.prompt.text()));
         bench::add_project(
             &mut subject,

@@ -8,6 +8,8 @@ use crate::Template;
 pub struct Options {
     pub config: Option<PathBuf>,
     pub model: Option<String>,
+    /// The baseline's model in a gate on two files, where it is another.
+    pub baseline_model: Option<String>,
     pub base_url: Option<String>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,

@@ -77,7 +77,10 @@ impl Responder {
             model: Secrets::from_env().scrub(spec.name.clone()),
             settings: spec.settings.clone(),
         };
-        let prices = around.config.model.prices;
+        let table = &around.config.model;
+        let is_listed =
+            table.name.as_ref().zip(spec.as_ref()).is_none_or(|(name, spec)| *name == spec.name);
+        let prices = table.prices.filter(|_| is_listed);
         if let Some(replay) = replay {
             return Ok(Self {
                 prices,
@@ -87,7 +90,7 @@ impl Responder {
         let fix = "Pass `--model openai:NAME` or `--model command:PROGRAM`, or set `name` under `[model]` in pcr.toml.";
         let spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
         if options.max_cost.is_some() && prices.is_none() && !spec.name.starts_with("openrouter:") {
-            let fix = "Give `input` and `output`, in dollars for a million tokens, under `[model.prices]`.";
+            let fix = "Give `input` and `output`, in dollars for a million tokens, under `[model.prices]`, for the model that `[model]` names.";
             return Err(Error::at("--max-cost", format!("the model's prices are unknown. {fix}")));
         }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
