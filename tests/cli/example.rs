@@ -63,3 +63,10 @@ fn the_one_word_edit_is_red() {
         .replace("replies.jsonl\n```", "replies.jsonl || true\n```");
     follow(&page, "cp \"$EXAMPLES\"/cpp-fixer/* .").says("RED: 1 of 20 cases regressed");
 }
+
+#[test]
+fn the_support_desk_loses_its_json() {
+    let page = include_str!("../../examples/support/README.md");
+    let ran = follow(page, "cp \"$EXAMPLES\"/support/* .");
+    ran.says("RED: 7 of 8 cases regressed").says("Already failing: new_email");
+}
