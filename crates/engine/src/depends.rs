@@ -42,10 +42,8 @@ pub fn declared(
     tree: &Tree,
 ) -> Result<Vec<PathBuf>> {
     let is_script = |(word, path): &(String, PathBuf)| {
-        let has_ending = path
-            .extension()
-            .is_some_and(|ending| SCRIPTS.iter().any(|script| ending.eq_ignore_ascii_case(script)));
-        (has_ending || line.trim_start().starts_with(word.as_str())) && tree.has(path)
+        (files::has_ending(path, SCRIPTS) || line.trim_start().starts_with(word.as_str()))
+            && tree.has(path)
     };
     let mut found: Vec<_> = words(line, folder)
         .into_iter()

@@ -81,6 +81,12 @@ pub fn write(path: &Path, content: &[u8]) -> Result<()> {
         .map_err(|error| Error::Environment(format!("cannot write {}: {error}", path.display())))
 }
 
+pub fn has_ending(file: &Path, endings: &[&str]) -> bool {
+    endings
+        .iter()
+        .any(|ending| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
+}
+
 /// Resolves `..` by the names alone, as the file may exist only in a commit.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut whole = std::env::current_dir().unwrap_or_default();

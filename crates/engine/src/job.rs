@@ -79,13 +79,9 @@ pub fn compare(
     let (mut subjects, bench) =
         load(Some(old), &[entry(&config, options, Some(old), new, cases)], &config, None, options)?;
     for about in subjects.iter_mut().map(|subject| &mut subject.about) {
-        about.notes = about
-            .rating
-            .as_ref()
-            .map_or(Ok(Default::default()), |rating| {
-                diagnose::recall(&bench.store, &about.suite, rating)
-            })?
-            .1;
+        if let Some(rating) = &about.rating {
+            (_, about.notes) = diagnose::recall(&bench.store, &about.suite, rating)?;
+        }
     }
     let result = bench.keep(conclude::gate(
         &subjects,

@@ -134,13 +134,8 @@ fn conversation(text: &str) -> Result<Vec<Message>, String> {
         return Ok(Vec::new());
     }
     let fix = "Give each turn a `role` (user or assistant) and text as its `content`.";
-    serde_json::from_str(text).map_err(|error| {
-        let problem = error.to_string();
-        format!(
-            "`conversation` has a fault: {}. {fix}",
-            problem.split(" at line ").next().unwrap_or_default()
-        )
-    })
+    serde_json::from_str(text)
+        .map_err(|error| format!("`conversation` has a fault: {}. {fix}", json::problem(&error)))
 }
 
 pub fn refuse_unchecked(case: &Case) -> Result<()> {

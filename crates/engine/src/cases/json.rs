@@ -15,8 +15,7 @@ pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
     let (mut cases, mut line, mut counted) = (Vec::new(), 1, 0);
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.map_err(|error| {
-            let problem = error.to_string();
-            let problem = problem.split(" at line ").next().unwrap_or_default();
+            let problem = problem(&error);
             let place = format!("{}:{}:{}", path.display(), error.line(), error.column());
             let fix = "JSON allows no comments, code fences or trailing commas.";
             Error::at(place, format!("this is not valid JSON: {problem}. {fix}"))
@@ -29,6 +28,11 @@ pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+/// The message without its place, which the caller gives in its own way.
+pub fn problem(error: &serde_json::Error) -> String {
+    error.to_string().split(" at line ").next().unwrap_or_default().into()
 }
 
 /// A valid suite with one more case at its end, laid out like the last. No other byte changes.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use pcr_core::blame::{self, Cause, Search};
 use pcr_core::case::Case;
+use pcr_core::drift::Drift;
 use pcr_core::edit::{Piece, Role, Variants, content_words};
 use pcr_core::findings::{Blame, Culprit};
 use pcr_core::plan::Count;
@@ -73,7 +74,7 @@ fn findings(subject: &Subject, prompt: &PromptResult) -> Vec<Finding> {
         regressions.push(Finding { name: "the fall across the suite".into(), cases });
     }
     let clear = [Count { passed: 3, trials: 3 }, Count { passed: 0, trials: 3 }];
-    let drift = prompt.drift.iter().map(|drift| Finding {
+    let finding = |drift: &Drift| Finding {
         name: format!(
             "the {} {}",
             if drift.confirmed_loss { "loss of" } else { "drift in" },
@@ -86,10 +87,15 @@ fn findings(subject: &Subject, prompt: &PromptResult) -> Vec<Finding> {
             .filter_map(case)
             .map(|case| (drift.lock(case), clear))
             .collect(),
-    });
+    };
     let (losses, others): (Vec<_>, Vec<_>) =
-        drift.partition(|finding| finding.name.starts_with("the loss"));
-    losses.into_iter().chain(regressions).chain(others).collect()
+        prompt.drift.iter().partition(|drift| drift.confirmed_loss);
+    losses
+        .into_iter()
+        .map(finding)
+        .chain(regressions)
+        .chain(others.into_iter().map(finding))
+        .collect()
 }
 
 fn trace(

@@ -57,6 +57,11 @@ impl Repo {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// Whether any of the files has an edit that is not committed.
+    pub fn is_dirty(&self, paths: &[PathBuf]) -> Result<bool> {
+        Ok(!self.on_paths(&["status", "--porcelain"], paths)?.is_empty())
+    }
+
     /// A path as git names it, if it is in the repository.
     pub fn inside(&self, path: &Path) -> Option<PathBuf> {
         files::absolute(path).strip_prefix(&self.root).ok().map(Path::to_owned)

@@ -123,7 +123,7 @@ fn authors(review: &Review, delta: &Delta) -> Result<Vec<String>> {
         &["log", "--no-merges", "--format=%ae", &format!("{}..HEAD", review.base.fork)],
         &files,
     )?;
-    let is_dirty = !review.repo.on_paths(&["status", "--porcelain"], &files)?.is_empty();
+    let is_dirty = review.repo.is_dirty(&files)?;
     Ok(log
         .lines()
         .map(str::to_owned)

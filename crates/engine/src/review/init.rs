@@ -45,7 +45,7 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     }
     let is_suite = |file: &&PathBuf| {
         let entry = PromptTable { cases: file.to_path_buf(), ..PromptTable::default() };
-        has_ending(file, &["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv"])
+        files::has_ending(file, &["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv"])
             && Tree::Disk.read(file, 64).is_ok_and(|text| cases::parse(&entry, &text).is_ok())
     };
     let suites: Vec<_> = candidates.iter().filter(is_suite).collect();
@@ -95,12 +95,6 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     Ok(report)
 }
 
-fn has_ending(file: &Path, endings: &[&str]) -> bool {
-    endings
-        .iter()
-        .any(|ending| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
-}
-
 /// The files under this folder that git does not ignore. Without git, those of two levels.
 fn candidate_files() -> Result<Vec<PathBuf>> {
     let here = files::absolute(Path::new(""));
@@ -148,7 +142,7 @@ fn find_prompts(candidates: &[PathBuf]) -> Vec<(PathBuf, Option<String>)> {
         let is_named =
             ["prompt", "system.", "instructions."].iter().any(|word| name.contains(word))
                 && !name.contains("readme");
-        if has_ending(file, &TEXT_ENDINGS) && (is_named || name.ends_with("agents.md")) {
+        if files::has_ending(file, &TEXT_ENDINGS) && (is_named || name.ends_with("agents.md")) {
             prompts.push((file.clone(), None));
         } else if let Some(value) = Format::of(file)
             .and_then(|format| format.parse(&Tree::Disk.read(file, MAX_SEARCHED_MIB).ok()?).ok())

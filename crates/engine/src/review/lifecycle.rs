@@ -42,9 +42,7 @@ pub fn status(options: &Options) -> Result<Standing> {
         .flat_map(|state| state.prompt_files.iter().chain([&state.entry.cases]).cloned())
         .collect();
     files.extend([review.records.folder.clone(), review.comparison.new.path.clone()]);
-    if !standing.steps.is_empty()
-        && !review.repo.on_paths(&["status", "--porcelain"], &files)?.is_empty()
-    {
+    if !standing.steps.is_empty() && review.repo.is_dirty(&files)? {
         standing
             .steps
             .push(Step::missing("the edit or its record is not committed".into(), "git commit"));

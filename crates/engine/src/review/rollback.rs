@@ -149,10 +149,7 @@ pub fn rollback(
     let files: Vec<_> = writes.keys().cloned().collect();
     // A file that holds other uncommitted work is not staged with the rollback.
     let is_clean = |file: &&PathBuf| {
-        workspace
-            .repo
-            .on_paths(&["status", "--porcelain"], std::slice::from_ref(file))
-            .is_ok_and(|status| status.is_empty())
+        workspace.repo.is_dirty(std::slice::from_ref(file)).is_ok_and(|is_dirty| !is_dirty)
     };
     let clean: Vec<_> = files.iter().filter(is_clean).cloned().collect();
     apply(&writes, || {
@@ -296,11 +293,7 @@ fn plan(
         let (old, current) = (read(&then.tree, &from)?, read(&Tree::Disk, &to).unwrap_or_default());
         let old = files::with_line_ends_of(old, &current);
         if old != current {
-            if !workspace
-                .repo
-                .on_paths(&["status", "--porcelain"], std::slice::from_ref(&to))?
-                .is_empty()
-            {
+            if workspace.repo.is_dirty(std::slice::from_ref(&to))? {
                 return Err(uncommitted(&to.display().to_string()));
             }
             writes.insert(files::absolute(&to), old);
