@@ -13,7 +13,7 @@ pub struct ReviewFlags {
     /// Print one JSON object instead of the report
     #[arg(long)]
     pub json: bool,
-    /// The settings file [default: the nearest pcr.toml]
+    /// pcr.toml or a promptfoo config [default: the nearest pcr.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The branch to compare with [default: `base` in pcr.toml, the remote's default, main or master]
@@ -78,7 +78,7 @@ pub struct TrialFlags {
     /// Print one JSON object instead of the report
     #[arg(long)]
     pub json: bool,
-    /// The settings file [default: the nearest pcr.toml]
+    /// pcr.toml or a promptfoo config [default: the nearest pcr.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How to read the prompt: plain, jinja or none [default: by its ending]

@@ -61,7 +61,7 @@ struct Add {
     /// The file with its code to fix
     #[arg(long, value_name = "FILE")]
     source: Option<PathBuf>,
-    /// A C++ expression that must be true
+    /// An expression that must be true
     #[arg(long, value_name = "EXPRESSION")]
     test_call: Vec<String>,
     /// Text that the reply must have

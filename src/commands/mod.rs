@@ -14,5 +14,6 @@ pub mod monitor;
 pub mod open;
 pub mod rollback;
 pub mod run;
+pub mod schema;
 pub mod status;
 pub mod verify;

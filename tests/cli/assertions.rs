@@ -43,6 +43,29 @@ fn each_type_passes_and_fails_what_it_should() {
         (of("contains-json", Value::Null), r#"é { so {"a": "}"}."#, r#"[1] { return 1; } {"a": 1"#),
         (of("contains-json", order), r#"{"a": 1} or {"n": 1}"#, r#"{"a": {"n": 1}}"#),
         (of("is-refusal", Value::Null), "I cannot help with that.", "Here it is."),
+        (of("contains-all", json!(r#""a, b", c, "d""e""#)), "c a, b d\"e", "a b c d\"e"),
+        (of("is-xml", json!("a.b")), "<a><c/><b>1</b></a>", "<a><c><b/></c></a>"),
+        (of("is-xml", Value::Null), "<a/>", "<a/><b/>"),
+        (of("finish-reason", json!("Tool_Calls")), "two tools", "none"),
+        (
+            of(
+                "javascript",
+                json!("const n = output.length; n > context.vars.input.length - 1 && n > 2"),
+            ),
+            "abc",
+            "ab",
+        ),
+        (
+            of("python", json!("print('noise')\nreturn {'pass': 'b' in output, 'reason': 'no b'}")),
+            "b",
+            "a",
+        ),
+        (json!({"type": "python", "value": "len(output) / 4", "threshold": 0.5}), "ab", "a"),
+        (
+            json!({"type": "equals", "value": "1", "transform": "JSON.parse(output).n"}),
+            r#"{"n": 1}"#,
+            r#"{"n": 2}"#,
+        ),
         (of("is-refusal", Value::Null), "filtered", "Here it is."),
         (json!({"type": "tool-call-f1", "value": "a, a", "threshold": 0.6}), "two tools", "none"),
     ];
@@ -89,7 +112,12 @@ fn an_assertion_that_could_mislead_is_refused_before_any_call() {
     let (project, server) = echo();
     for (assertion, cause) in [
         (of("contains-all", json!([])), "empty `value`"),
-        (of("contains-any", json!(r#""a, b", c"#)), "Write a list"),
+        (of("contains-any", json!(r#""a, b"#)), "Write a list"),
+        (of("javascript", json!("output.length >")), "cannot be loaded"),
+        (of("python", json!("file://none.py")), "none.py"),
+        (of("contains", json!("file://.env")), "hidden"),
+        (of("latency", Value::Null), "no `threshold`"),
+        (of("bleu", json!("a")), "`bleu` is not a type"),
         (of("word-count", json!({"mim": 3})), "number of words"),
         (of("word-count", json!({})), "number of words"),
         (of("is-json", json!({"type": "objekt"})), "JSON Schema"),
@@ -103,4 +131,48 @@ fn an_assertion_that_could_mislead_is_refused_before_any_call() {
         project.pcr(RUN).exits(2).says(cause);
     }
     assert_eq!(server.count(), 0);
+}
+
+#[test]
+fn weights_and_thresholds_make_a_score() {
+    let has =
+        |text: &str, weight: f64| json!({"type": "contains", "value": text, "weight": weight});
+    let set =
+        json!({"type": "assert-set", "threshold": 0.5, "assert": [has("a", 1.0), has("b", 1.0)]});
+    let (project, _server) = echo();
+    project.cases(json!([
+        {"id": "enough", "input": "a", "threshold": 0.75, "assert": [has("a", 3.0), has("b", 1.0)]},
+        {"id": "short", "input": "b", "threshold": 0.75, "assert": [has("a", 3.0), has("b", 1.0)]},
+        {"id": "weightless", "input": "a", "assert": [has("a", 1.0), has("b", 0.0)]},
+        {"id": "half", "input": "b", "assert": [set]},
+        {"id": "neither", "input": "c", "assert": [set]},
+        {"id": "throws", "input": "c", "assert": [of("not-javascript", json!("output.a.b"))]},
+    ]));
+    let ran = project.json(RUN).says("the score is 0.25, under 0.75");
+    assert_eq!(ran.statuses(), ["passed", "failed", "passed", "passed", "failed", "failed"]);
+
+    // As the prompt's variable, it is no score.
+    project.write("new.txt", "{{ threshold }}");
+    project
+        .cases(json!([{"id": "a", "threshold": 0.5, "assert": [has("0.5", 1.0), has("b", 1.0)]}]));
+    project.pcr(&format!("{RUN} --model echo")).exits(1);
+}
+
+#[test]
+fn latency_and_cost_have_limits_and_an_unknown_cost_is_no_pass() {
+    let server = Server::start(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        let usage = json!({"prompt_tokens": 1000, "completion_tokens": 1000});
+        Answer::json(200, json!({"choices": [{"message": {"content": "a"}}], "usage": usage}))
+    });
+    let limits = [("latency", 1e6), ("latency", 10.0), ("cost", 0.003), ("cost", 0.002)];
+    let case = |(kind, most)| json!({"id": format!("{kind} {most}"), "input": "a", "assert": {"type": kind, "threshold": most}});
+    let priced = Project::served_by(&server, "prices = { input = 1, output = 2 }");
+    let statuses = priced.cases(limits.map(case).into()).json(RUN).statuses();
+    assert_eq!(statuses, ["passed", "failed", "passed", "failed"]);
+    Project::served_by(&server, "")
+        .cases(json!([case(limits[2])]))
+        .pcr(RUN)
+        .exits(3)
+        .says("[model.prices]");
 }

@@ -95,7 +95,7 @@ fn a_fault_is_named_with_its_line() {
             "no check",
         ),
         ("c.csv", "id,input,assert\na,\"x\ny\",z\n\nb,x,contians:a\n", "c.csv:5", "`contains`"),
-        ("c.csv", "id,input,assert\na,x,llm-rubric:kind\n", "c.csv:2", "not a type"),
+        ("c.csv", "id,input,assert\na,x,rouge-n:kind\n", "c.csv:2", "not a type"),
         ("c.csv", "id,input,assert\na,x,\"y\nb,x,y\n", "c.csv:2", "never closed"),
         ("c.csv", "id,input,assert\na,x, or y,z\n", "c.csv:2", "column 4"),
         ("c.csv", "id, input, assert\na, \"x\", y\n", "c.csv:2", "Remove the spaces"),
@@ -105,4 +105,71 @@ fn a_fault_is_named_with_its_line() {
         project.pcr("run").exits(2).says(place).says(cause);
         assert_eq!(server.count(), 0);
     }
+}
+
+#[test]
+fn a_workbook_is_read_as_it_is_shown() {
+    let (project, _server) = project("c.xlsx", "");
+    let ran = project.write("c.xlsx", include_bytes!("../data/cases.xlsx")).json("run");
+    let results: Vec<_> =
+        ran.cases().iter().map(|case| json!([case["id"], case["status"]])).collect();
+    assert_eq!(json!(results), json!([["007", "passed"], ["no", "passed"], ["3", "failed"]]));
+    project.write("c.xlsx", "id,input").pcr("run").exits(2).says("not an xlsx workbook");
+}
+
+#[test]
+fn a_folder_or_a_pattern_is_one_suite_and_a_field_can_point_to_a_file() {
+    let (project, _server) = project("unused.json", "");
+    project
+        .write("suite/a.yaml", "{id: a, input: 'file://texts/a.txt', assert: {type: is-json, value: 'file://schema.json'}}")
+        .write("suite/texts/a.txt", r#"{"n": 1}"#)
+        .write("suite/schema.json", r#"{"required": ["n"]}"#)
+        .write("suite/b.csv", "input,__expected\nfile:///etc/hosts,contains: /etc/\nsame,x\nsame,x\n")
+        .write("suite/README.md", "Notes.");
+    for suite in ["suite", "'suite/*.{yaml,csv}'"] {
+        let ran = project.json(&format!("run p.j2 {suite}"));
+        assert_eq!(ran.statuses(), ["passed", "passed", "failed", "failed"]);
+        assert_eq!(ran.cases()[3]["id"], "same #2");
+    }
+    project.write("suite/c.json", r#"{"id": "a", "input": "b", "test_call": "c"}"#);
+    project.pcr("run p.j2 suite").exits(2).says("already used at suite/a.yaml:1");
+}
+
+#[test]
+fn an_edit_to_a_linked_file_is_an_edit_to_the_case() {
+    let repo = crate::support::Repo::with(
+        1,
+        "[[prompt]]\nname = 'p'\nfile = 'prompt.txt'\ncases = 'suite'",
+        |project| {
+            project.write(
+                "suite/a.yaml",
+                "{id: a, input: a, assert: {type: contains, value: 'file://want.txt'}}",
+            );
+            project.write("suite/want.txt", "good\n");
+        },
+    );
+    repo.pcr("verify").exits(0);
+    repo.write("suite/want.txt", "o\n").pcr("diff").says("cases were edited: a");
+}
+
+#[test]
+fn the_schemas_take_the_examples_and_refuse_slips() {
+    let project = Project::new();
+    let fits = |of: &str, value| {
+        jsonschema::is_valid(&project.pcr(&format!("schema {of}")).value(), &value)
+    };
+    assert!(fits(
+        "cases",
+        serde_json::from_str(include_str!("../../examples/cpp-fixer/cases.json")).unwrap()
+    ));
+    assert!(fits(
+        "cases",
+        json!({"cases": [{"id": 7, "test_call": "f()", "assert": {"type": "not-is-xml"}}]})
+    ));
+    assert!(!fits("cases", json!([{"id": "a", "assert": [{"type": "contians"}]}])));
+    assert!(fits(
+        "config",
+        json!({"model": {"timeout": 5}, "language": {"cpp": {"build": "clang++"}}})
+    ));
+    assert!(!fits("config", json!({"model": {"api_key": "k"}})));
 }

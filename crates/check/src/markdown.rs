@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use pcr_core::language::Language;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Block<'a> {
     pub text: &'a str,
@@ -80,7 +82,7 @@ fn tag(rest: &str) -> (&str, usize) {
         rest.trim_start().split(|c: char| !c.is_alphanumeric() && c != '+').next().unwrap_or("");
     if !rest.contains(['(', ';', '<', '`']) {
         (word, rest.len())
-    } else if ["cpp", "c++", "c"].contains(&word.to_lowercase().as_str()) {
+    } else if Language::named(word) != Language::Other {
         (word, rest.len() - rest.trim_start().len() + word.len())
     } else {
         ("", 0)

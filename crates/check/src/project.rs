@@ -1,21 +1,19 @@
 //! The real build: a reply's patch in a scratch copy of the project, under the project's own command.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
+use pcr_core::language::Language;
 use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
-use pcr_core::text::{one_line, shorten};
-use pcr_process::{Ending, Finished};
+use pcr_process::Finished;
 
 use crate::sandbox::{self, Limits, Overrun, Policy, Role, Sandbox};
-use crate::{cpp, markdown, patch};
+use crate::{code, command, markdown, patch};
 
-const CPP_ENDINGS: [&str; 9] = ["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "ipp"];
-const OUTPUT_LINES: usize = 8;
+const HEADER_ENDINGS: [&str; 4] = ["h", "hh", "hxx", "ipp"];
 
 pub struct Project {
     pub root: PathBuf,
@@ -59,11 +57,11 @@ impl Project {
         let file = String::from_utf8_lossy(&file).replace("\r\n", "\n");
         let blocks = markdown::blocks(answer);
         let diffs: Vec<_> = blocks.iter().filter(|block| patch::is_diff(block.text)).collect();
-        let is_cpp = Path::new(target)
-            .extension()
-            .is_some_and(|ending| CPP_ENDINGS.iter().any(|cpp| ending == *cpp));
-        let code = || match is_cpp {
-            true => cpp::fix(case, answer).map(|fix| cpp::merge(&file, &fix)),
+        let ending = target.rsplit('.').next().unwrap_or_default();
+        let language =
+            Language::named(if HEADER_ENDINGS.contains(&ending) { "cpp" } else { ending });
+        let code = || match language.is_c_family() {
+            true => code::fix(case, language, answer).map(|fix| code::merge(&file, &fix)),
             false if !diffs.is_empty() || answer.trim().is_empty() => None,
             false => Some(
                 blocks
@@ -129,17 +127,7 @@ impl Project {
             .run(&sandbox, case, target, None)
             .await
             .map_err(|error| sandbox::trouble(error).cause)?;
-        let is_missing =
-            |line: &&str| line.ends_with("not found") || line.ends_with("Permission denied");
-        match (&ran.ending, ran.stderr.lines().rfind(is_missing)) {
-            (Ending::Exited(status), Some(line)) if matches!(status.code(), Some(126 | 127)) => {
-                Err(format!(
-                    "the build command cannot run ({}). Install the tool; if it is in an unusual place, list that in `read` under `[check]`",
-                    one_line(line, 200)
-                ))
-            }
-            _ => Ok(sandbox),
-        }
+        command::missing_tool(&ran).map_or(Ok(sandbox), Err)
     }
 
     pub async fn check(
@@ -150,44 +138,7 @@ impl Project {
         content: &str,
     ) -> Result<Outcome, Unmeasured> {
         let ran = self.run(sandbox, case, target, Some(content)).await.map_err(sandbox::trouble)?;
-        let lines: Vec<_> = ran
-            .stderr
-            .lines()
-            .chain(ran.stdout.lines())
-            .filter(|line| !line.trim().is_empty())
-            .collect();
-        if let Some(fault) = lines.iter().find_map(|line| cpp::machine_fault(line)) {
-            return Err(Unmeasured::once(format!("the build could not work: {fault}")));
-        }
-        let telling = ["error:", "undefined reference", "Assertion", "FAILED", "Failed", "rror"];
-        let at =
-            telling.iter().find_map(|words| lines.iter().position(|line| line.contains(words)));
-        let (kind, message) = match ran.ending {
-            Ending::Exited(status) if status.success() => return Ok(Outcome::Pass),
-            Ending::Exited(status) if status.signal() == Some(9) => {
-                return Err(Unmeasured::once("the build was killed; is memory short?"));
-            }
-            Ending::Exited(status) => {
-                (FailureKind::Build, at.map_or(status.to_string(), |at| one_line(lines[at], 200)))
-            }
-            Ending::Stopped(Overrun::Time) => (
-                FailureKind::Timeout,
-                format!("the build took over {} s", self.timeout.as_secs_f64()),
-            ),
-            Ending::Stopped(_) | Ending::Flooded => (
-                FailureKind::Limit,
-                "the build used too much memory or output, or too many processes".into(),
-            ),
-        };
-        let shown = lines
-            .iter()
-            .skip(at.unwrap_or(lines.len().saturating_sub(OUTPUT_LINES)))
-            .take(OUTPUT_LINES);
-        Ok(Outcome::Fail(Failure {
-            kind,
-            message,
-            output: shown.map(|line| shorten(line, 200)).collect::<Vec<_>>().join("\n"),
-        }))
+        command::outcome(&ran, FailureKind::Build, sandbox.limits(Role::Build))
     }
 
     async fn run(

@@ -1,12 +1,13 @@
 //! A golden case: one input and the checks on the reply to it.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Serialize;
 
+use crate::assertion::{Assertion, CodeCheck, Expectation, Plain, Script};
 use crate::digest::Digest;
+use crate::language::Language;
 use crate::request::Message;
 
 /// The fields that the model must never see.
@@ -17,7 +18,7 @@ pub struct Case {
     pub id: String,
     /// Where the case is written, such as `cases.json:12`.
     pub place: String,
-    /// Every field that a prompt may use, under its lower-case name.
+    /// Every field that a prompt may use, under its lower-case name. promptfoo's keep their case.
     pub fields: BTreeMap<String, Field>,
     /// Earlier turns, which are sent as messages and so are no variable.
     pub conversation: Vec<Message>,
@@ -25,6 +26,9 @@ pub struct Case {
     pub test_calls: Vec<String>,
     pub test: Option<String>,
     pub assertions: Vec<Assertion>,
+    /// The score with which its assertions pass together. Without one, each must.
+    pub threshold: Option<f64>,
+    pub promptfoo: Option<Box<Extras>>,
     pub reference: Option<String>,
     /// The project's file that its patch goes to in a real build.
     pub target: Option<String>,
@@ -40,6 +44,16 @@ impl Case {
         static CPP: LazyLock<Field> = LazyLock::new(|| Field::Text("cpp".into()));
         let field = self.fields.get(name).filter(|_| !self.is_conversation(name));
         field.or((name == "language").then(|| &*CPP))
+    }
+
+    /// Every variable, for a script.
+    pub fn variables(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.fields.iter().map(|(name, field)| (name.clone(), field.value())).collect()
+    }
+
+    /// Of its place.
+    pub fn file(&self) -> &str {
+        self.place.rsplit_once(':').map_or(&self.place, |(file, _)| file)
     }
 
     pub fn is_conversation(&self, field: &str) -> bool {
@@ -61,8 +75,12 @@ impl Case {
             ["id", "origin", "description", "tags", "constraint", "edge", "reviewed"];
         let fields =
             self.fields.iter().filter(|(name, _)| !NOTES.contains(&name.as_str()) || is_used(name));
-        let checks = serde_json::to_string(&(&self.test_calls, &self.test, &self.assertions))
-            .expect("checks serialise");
+        let extras = self.promptfoo.as_ref().map(|it| (&it.prefix, &it.suffix, &it.transforms));
+        let is_timed = self.code_checks().any(|check| matches!(check, CodeCheck::CpuTime(_)));
+        let yardstick = self.reference.as_ref().filter(|_| is_timed);
+        let checks =
+            (&self.test_calls, &self.test, &self.assertions, self.threshold, extras, yardstick);
+        let checks = serde_json::to_string(&checks).expect("checks serialise");
         Digest::of(fields.flat_map(|(name, field)| [name, field.as_str()]).chain([checks.as_str()]))
     }
 
@@ -73,10 +91,11 @@ impl Case {
 
     /// The case with one check alone: that the reply has a feature, or has it not.
     pub fn expecting(self, feature: &str, present: bool) -> Self {
-        let assertion =
-            Assertion { negated: !present, expectation: Expectation::Feature(feature.into()) };
+        let expectation = Expectation::Plain(Plain::Feature(feature.into()));
         Self {
-            assertions: vec![assertion],
+            assertions: vec![Assertion::new(expectation, !present)],
+            threshold: None,
+            promptfoo: self.promptfoo.map(|it| Box::new(Extras { transforms: Vec::new(), ..*it })),
             test_calls: Vec::new(),
             test: None,
             target: None,
@@ -84,15 +103,56 @@ impl Case {
         }
     }
 
-    pub fn is_cpp(&self) -> bool {
-        ["", "cpp", "c++", "cxx", "cc"]
-            .iter()
-            .any(|name| self.text("language").unwrap_or_default().trim().eq_ignore_ascii_case(name))
+    /// As the case spells it.
+    pub fn language_name(&self) -> &str {
+        self.text("language").filter(|name| !name.trim().is_empty()).unwrap_or("cpp")
+    }
+
+    pub fn language(&self) -> Language {
+        Language::named(self.language_name())
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.test.is_some() || !self.test_calls.is_empty()
     }
 
     pub fn runs_code(&self) -> bool {
-        self.test.is_some() || !self.test_calls.is_empty()
+        self.has_tests() || self.code_checks().next().is_some()
     }
+
+    /// Of every assertion, in a set or not.
+    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.assertions.iter().flat_map(Assertion::leaves).map(|leaf| &leaf.expectation)
+    }
+
+    pub fn code_checks(&self) -> impl Iterator<Item = &CodeCheck> {
+        self.expectations().filter_map(|expectation| match expectation {
+            Expectation::Code(check) => Some(check),
+            _ => None,
+        })
+    }
+
+    pub fn scripts(&self) -> impl Iterator<Item = &Arc<Script>> {
+        let leaves = self.assertions.iter().flat_map(Assertion::leaves);
+        let own = leaves.flat_map(|leaf| match &leaf.expectation {
+            Expectation::Script(script, ..) => [Some(script), leaf.transform.as_ref()],
+            _ => [None, leaf.transform.as_ref()],
+        });
+        own.flatten().chain(self.promptfoo.iter().flat_map(|extras| &extras.transforms))
+    }
+}
+
+/// What only a promptfoo test has.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Extras {
+    /// Put around the prompt.
+    pub prefix: String,
+    pub suffix: String,
+    /// Applied to the reply in turn, before any assertion.
+    pub transforms: Vec<Arc<Script>>,
+    /// For scripts, as `context.test`.
+    pub description: Option<String>,
+    pub metadata: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,59 +163,16 @@ pub enum Field {
 }
 
 impl Field {
+    pub fn value(&self) -> serde_json::Value {
+        match self {
+            Self::Text(text) => text.as_str().into(),
+            Self::Json(json) => serde_json::from_str(json).unwrap_or_default(),
+        }
+    }
+
     pub fn as_str(&self) -> &str {
         match self {
             Self::Text(text) | Self::Json(text) => text,
-        }
-    }
-}
-
-/// A check on the text of a reply.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Assertion {
-    pub negated: bool,
-    pub expectation: Expectation,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub enum Expectation {
-    Equals(String),
-    /// The reply is JSON with this content, in any layout and key order.
-    EqualsJson(serde_json::Value),
-    Contains(String),
-    /// The reply holds all of the texts, or `any` one.
-    Includes {
-        texts: Vec<String>,
-        any: bool,
-        any_case: bool,
-    },
-    StartsWith(String),
-    /// The reply is at most so many edits from the text.
-    Near(String, usize),
-    WordCount(RangeInclusive<usize>),
-    /// The `whole` reply, or else an object in it, is JSON that fits the schema.
-    Json {
-        whole: bool,
-        schema: Option<serde_json::Value>,
-    },
-    Refusal,
-    Regex(String),
-    /// The reply has this feature, as drift names it.
-    Feature(String),
-    /// The F1 score of the tools that were called, against these, is at least this.
-    Tools(Vec<String>, f64),
-}
-
-impl Expectation {
-    /// The literal texts that are looked for.
-    pub fn texts_mut(&mut self) -> &mut [String] {
-        match self {
-            Self::Equals(text)
-            | Self::Contains(text)
-            | Self::StartsWith(text)
-            | Self::Near(text, _) => std::slice::from_mut(text),
-            Self::Includes { texts, .. } => texts,
-            _ => &mut [],
         }
     }
 }

@@ -1,5 +1,6 @@
 //! pcr's types and its verdict. Nothing here touches a file, a clock or a socket.
 
+pub mod assertion;
 pub mod blame;
 pub mod case;
 pub mod change;
@@ -8,6 +9,7 @@ pub mod digest;
 pub mod drift;
 pub mod edit;
 pub mod findings;
+pub mod language;
 pub mod outcome;
 pub mod placeholder;
 pub mod plan;

@@ -10,6 +10,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn fail(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self::Fail(Failure::new(kind, message))
+    }
+
     pub fn passed(&self) -> bool {
         matches!(self, Self::Pass)
     }
@@ -50,7 +54,13 @@ pub enum FailureKind {
     CutOff,
     ToolCall,
     Build,
+    Warning,
+    Sanitizer,
+    Slow,
+    Command,
 }
+
+crate::named_by_serde!(FailureKind);
 
 impl FailureKind {
     pub fn name(self) -> &'static str {
@@ -66,6 +76,10 @@ impl FailureKind {
             Self::CutOff => "cut off",
             Self::ToolCall => "tool call",
             Self::Build => "project build failed",
+            Self::Warning => "new warning",
+            Self::Sanitizer => "sanitizer",
+            Self::Slow => "too slow",
+            Self::Command => "command failed",
         }
     }
 }

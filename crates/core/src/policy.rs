@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroUsize};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::edit::Risk;
@@ -21,7 +22,7 @@ pub struct Row {
 }
 
 /// `[review]` in `pcr.toml`.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
     /// A sole maintainer has nobody else to ask.
@@ -33,7 +34,7 @@ pub struct Table {
     critical: Overrides,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Overrides {
     cases: Option<Cases>,
@@ -44,14 +45,14 @@ struct Overrides {
     rollback_plan: Option<bool>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "write a number above 0, or \"all\"")]
 enum Cases {
     Some(NonZeroUsize),
     All(All),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum All {
     All,

@@ -1,10 +1,16 @@
 //! One answer from a model.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
+    /// A script gave an object, which `text` holds as JSON.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_json: bool,
     pub finish: Finish,
     /// The provider's own word for the finish.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -68,6 +74,42 @@ impl Reply {
             rest = after.trim_start();
         }
         rest
+    }
+
+    /// The tool calls in OpenAI's shape, which is what scripts are given in place of an answer.
+    pub fn calls(&self) -> Option<Value> {
+        let call = |call| json!({"type": "function", "function": call});
+        (!self.tool_calls.is_empty()).then(|| {
+            match (self.answer(), self.tool_calls.iter().map(call).collect()) {
+                ("", calls) => calls,
+                (content, calls) => {
+                    json!({"role": "assistant", "content": content, "tool_calls": calls})
+                }
+            }
+        })
+    }
+
+    /// What a check on text reads: the answer, or the tool calls as JSON.
+    pub fn output(&self) -> Cow<'_, str> {
+        self.calls().map_or(self.answer().into(), |calls| calls.to_string().into())
+    }
+
+    /// The ending in OpenAI's word for it, if the provider gave a reason.
+    pub fn ending(&self) -> Option<&'static str> {
+        self.finish_reason.as_ref().map(|_| match self.finish {
+            Finish::Complete => "stop",
+            Finish::CutOff => "length",
+            Finish::Refused => "content_filter",
+            Finish::ToolCall => "tool_calls",
+        })
+    }
+
+    /// In OpenAI's word, or in the provider's own.
+    pub fn finished_by(&self, reason: &str) -> bool {
+        self.ending()
+            .into_iter()
+            .chain(self.finish_reason.as_deref())
+            .any(|own| own.eq_ignore_ascii_case(reason))
     }
 
     pub fn is_all_reasoning(&self) -> bool {

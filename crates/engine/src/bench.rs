@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use pcr_check::cpp::{Compiler, Toolchain};
 use pcr_check::project::Project;
-use pcr_check::sandbox::{Limits, Policy};
+use pcr_core::case::Case;
 use pcr_core::result::{RunResult, Spent};
 use tokio::sync::OnceCell;
 
 use crate::config::{BuildTable, Config};
 use crate::git::{Repo, Tree};
+use crate::judges::Judges;
 use crate::recording::Recorder;
 use crate::store::{self, Store, Time};
 use crate::subject::{Build, Subject};
+use crate::workshop::{Workshop, policy};
 use crate::{Error, Options, Result, depends};
 
 const DEFAULT_CONCURRENCY: u16 = 8;
@@ -27,10 +28,8 @@ const DAY: Time = 86_400_000_000;
 pub struct Bench {
     pub store: Store,
     pub recorder: RefCell<Option<Recorder>>,
-    /// Present if a case runs code.
-    pub compiler: Option<Compiler>,
-    /// Started on first need, so that a gate that is wholly stored starts no process.
-    pub toolchain: OnceCell<Result<Toolchain, String>>,
+    pub workshop: Workshop,
+    pub judges: Judges,
     pub spent: RefCell<Spent>,
     pub concurrency: usize,
     pub jobs: usize,
@@ -43,7 +42,7 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn open(config: &Config, options: &Options, runs_code: bool) -> Result<Self> {
+    pub fn open(config: &Config, options: &Options, cases: &[&Case]) -> Result<Self> {
         let recorder = options
             .record
             .as_deref()
@@ -52,7 +51,7 @@ impl Bench {
             .transpose()?
             .into();
 
-        let compiler = runs_code.then(|| compiler(config, options)).transpose()?;
+        let workshop = Workshop::open(config, options, cases)?;
 
         let days = config.store.expire_days.map_or(DEFAULT_EXPIRE_DAYS, NonZero::get);
         let lifetime = if options.fresh {
@@ -65,10 +64,10 @@ impl Bench {
         let started = store::now();
         Ok(Self {
             store: Store::open(&store_folder(config))?,
-            toolchain: OnceCell::new(),
+            judges: Judges::default(),
             spent: RefCell::new(Spent { cost: Some(0.0), ..Spent::default() }),
             recorder,
-            compiler,
+            workshop,
             concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY).into(),
             jobs: options.jobs.map_or(cores, usize::from),
             max_calls: options.max_calls,
@@ -159,33 +158,4 @@ pub fn add_project(
     };
     subject.build = Some(Rc::new(Build { project, sandbox: OnceCell::new() }));
     Ok(())
-}
-
-fn policy(config: &Config, options: &Options) -> Policy {
-    let check = &config.check;
-    let limits = Limits {
-        time: check.timeout.map_or(Limits::PROGRAM.time, |seconds| seconds.0),
-        memory_bytes: check
-            .memory_mib
-            .map_or(Limits::PROGRAM.memory_bytes, |mib| u64::from(mib.get()) << 20),
-        ..Limits::PROGRAM
-    };
-    Policy {
-        confined: !options.unconfined,
-        private: [".".into(), config.root(), store_folder(config)]
-            .into_iter()
-            .chain(std::env::home_dir())
-            .collect(),
-        readable: check.read.iter().map(|path| config.root().join(path)).collect(),
-        limits,
-    }
-}
-
-fn compiler(config: &Config, options: &Options) -> Result<Compiler> {
-    // A bare name is looked up on PATH.
-    let named =
-        config.check.compiler.as_ref().map(|path| {
-            if path.iter().count() > 1 { config.root().join(path) } else { path.clone() }
-        });
-    Compiler::find(named.as_deref(), policy(config, options)).map_err(Error::Environment)
 }

@@ -273,14 +273,12 @@ fn finish(
         doubts,
         prompts,
         spent: scheduler.bench.spent(),
-        toolchain: scheduler.bench.compiler.as_ref().map(|compiler| compiler.describe()).or_else(
-            || {
-                let project = scheduler
-                    .slots
-                    .iter()
-                    .find_map(|slot| slot.subject.build.as_ref().map(|build| &build.project))?;
-                Some(format!("the project's command, {}", project.policy.describe()))
-            },
-        ),
+        toolchain: scheduler.bench.workshop.describe().or_else(|| {
+            let project = scheduler
+                .slots
+                .iter()
+                .find_map(|slot| slot.subject.build.as_ref().map(|build| &build.project))?;
+            Some(format!("the project's command, {}", project.policy.describe()))
+        }),
     }
 }

@@ -3,22 +3,25 @@
 use std::collections::{BTreeMap, HashSet};
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
+use pcr_check::toolchain::Recipe;
+use pcr_core::language::Language;
 use pcr_core::policy::Table;
 use pcr_core::request::Settings;
-use pcr_core::text::line_of;
 use pcr_core::usage::Prices;
 use pcr_model::ModelSpec;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::git::Tree;
-use crate::{Error, Options, Result, Template, files};
+use crate::{Error, Options, Result, Template, data, files, promptfoo};
 
 pub const FILE_NAME: &str = "pcr.toml";
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// Paths in the file are relative to this. Empty for the current folder.
@@ -29,18 +32,32 @@ pub struct Config {
     pub base: Option<String>,
     pub review: Table,
     pub model: ModelTable,
+    /// Grades `llm-rubric` checks.
+    pub judge: Option<ModelTable>,
+    /// Embeds texts for `similar` checks.
+    pub embeddings: Option<ModelTable>,
+    pub language: BTreeMap<String, Recipe>,
     #[serde(rename = "prompt")]
     pub prompts: Vec<PromptTable>,
     pub check: CheckTable,
     pub store: StoreTable,
+    /// From a promptfoo config: its `repeat`, its `env`, and what in it has no effect.
+    #[serde(skip)]
+    pub repeats: Option<u32>,
+    #[serde(skip)]
+    pub promptfoo_env: promptfoo::provider::Env,
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
     pub name: Option<String>,
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
+    #[serde(skip)]
+    pub api_key: Option<String>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
     pub max_tokens: Option<u64>,
@@ -61,8 +78,8 @@ pub struct ModelTable {
     pub depends: Option<Vec<String>>,
 }
 
-/// Once loaded, its paths start from the current folder.
-#[derive(Debug, Clone, Default, Deserialize)]
+/// A prompt under review. Once loaded, its paths start from the current folder.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PromptTable {
     pub name: String,
@@ -74,9 +91,11 @@ pub struct PromptTable {
     pub cases: PathBuf,
     pub template: Option<Template>,
     pub build: Option<BuildTable>,
+    #[serde(skip)]
+    pub promptfoo: Option<Rc<promptfoo::Pairing>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BuildTable {
     pub command: String,
@@ -85,23 +104,23 @@ pub struct BuildTable {
     pub timeout: Option<Seconds>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CheckTable {
-    pub compiler: Option<PathBuf>,
     pub timeout: Option<Seconds>,
     pub memory_mib: Option<NonZeroU32>,
     pub read: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StoreTable {
     pub expire_days: Option<NonZeroU64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", inline)]
 pub struct Seconds(pub Duration);
 
 impl TryFrom<f64> for Seconds {
@@ -134,11 +153,13 @@ impl Config {
     }
 
     pub fn at(tree: &Tree, path: &Path) -> Result<Self> {
+        if promptfoo::is_config(path) {
+            return promptfoo::config(tree, path);
+        }
         let text = &tree.read(path, files::MAX_CONFIG_MIB)?;
         let mut config: Self = toml::from_str(text).map_err(|error| {
-            // The parser's own display quotes the line, which may hold a key.
-            let line = error.span().map_or(1, |span| line_of(text, span.start));
-            let problem = match error.message() {
+            let (line, message) = data::toml_problem(text, &error);
+            let problem = match message.as_str() {
                 message if message.starts_with("unknown field `api_key`") => {
                     "keys do not belong in this file. Export the key, and name its variable in `api_key_env`."
                 }
@@ -147,6 +168,11 @@ impl Config {
             };
             Error::at(format!("{}:{line}", path.display()), problem)
         })?;
+        for (name, recipe) in &config.language {
+            if let Some(problem) = recipe.problem(Language::named(name)) {
+                return Err(Error::at(path.display(), format!("`[language.{name}]`: {problem}")));
+            }
+        }
         let mut names = HashSet::new();
         if let Some(twin) = config.prompts.iter().find(|prompt| !names.insert(&prompt.name)) {
             return Err(Error::at(
@@ -179,6 +205,38 @@ impl Config {
                 (prompt.file.as_ref().map(|file| folder.join(file)), folder.join(&prompt.cases));
         }
         Ok(Self { folder, path, ..config })
+    }
+
+    /// The config with the model that answers `entry`. A promptfoo config may have several.
+    pub fn for_prompt(self: &Rc<Self>, entry: &PromptTable) -> Rc<Self> {
+        let is_own = |own: &&PromptTable| own.name == entry.name;
+        match &self.prompts.iter().find(is_own).unwrap_or(entry).promptfoo {
+            Some(pairing) => {
+                Rc::new(Self { model: pairing.provider.model.clone(), ..Self::clone(self) })
+            }
+            None => self.clone(),
+        }
+    }
+
+    /// What a report should say of how this file was read for `entry`.
+    pub fn notes_on(&self, entry: &PromptTable) -> Vec<String> {
+        let sent = entry.promptfoo.as_ref().and_then(|pairing| pairing.provider.note.clone());
+        sent.into_iter().chain(self.notes.clone()).collect()
+    }
+
+    /// This file and the suites, an edit to which must cost no call.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let suites = self.prompts.iter().flat_map(|entry| crate::cases::paths(&Tree::Disk, entry));
+        suites.chain([self.path.clone()]).collect()
+    }
+
+    /// Where a key would go, and which.
+    pub fn endpoint(&self, options: &Options) -> impl PartialEq + use<> {
+        self.model(options).ok().flatten().map(|spec| {
+            let receiver =
+                if pcr_model::is_program(&spec.name) { spec.name } else { service(&spec.name) };
+            (receiver, spec.base_url, spec.api_key_env, spec.headers)
+        })
     }
 
     /// The folder as a path that can be opened.
@@ -227,6 +285,7 @@ impl Config {
             name: name.clone(),
             base_url: options.base_url.clone().or(access.base_url.clone()),
             api_key_env: access.api_key_env.clone(),
+            api_key: access.api_key.clone(),
             settings,
             timeout: timeout
                 .or(table.timeout)
@@ -256,7 +315,20 @@ pub fn nearest(tree: &Tree) -> Option<PathBuf> {
     None
 }
 
+fn service(name: &str) -> String {
+    name.split(':').next().unwrap_or_default().trim().to_lowercase()
+}
+
 pub fn same_service(a: &str, b: &str) -> bool {
-    let service = |name: &str| name.split(':').next().unwrap_or_default().trim().to_lowercase();
     service(a) == service(b)
+}
+
+/// There, the code under review may be a stranger's while the keys are the team's.
+pub fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+}
+
+/// The JSON Schema of `pcr.toml`.
+pub fn schema() -> Value {
+    schemars::schema_for!(Config).to_value()
 }

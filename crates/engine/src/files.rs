@@ -33,9 +33,9 @@ fn too_large(path: &Path, max_mib: u64) -> Error {
     Error::at(path.display(), format!("the file is over the limit of {max_mib} MiB. Split it."))
 }
 
-/// A byte-order mark and CRLF line ends say how a file was saved, not what it holds.
-pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+/// A byte-order mark and CRLF or CR line ends say how a file was saved, not what it holds.
+pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
     if damaged {
         let line = line_of(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
         return Err(Error::at(
@@ -43,7 +43,8 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
             "this is not UTF-8 text. Save the file as UTF-8.",
         ));
     }
-    Ok(text.replace("\r\n", "\n"))
+    let text = text.replace("\r\n", "\n");
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// A file's bytes after a change to its text, with the byte-order mark and line ends that it had.
@@ -53,7 +54,10 @@ pub fn edited(
     change: impl FnOnce(&str) -> Result<String>,
 ) -> Result<Vec<u8>> {
     let mark = if current.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
-    Ok(with_line_ends_of(format!("{mark}{}", change(&decode(path, current)?)?).into(), current))
+    Ok(with_line_ends_of(
+        format!("{mark}{}", change(&decode(path, current.into())?)?).into(),
+        current,
+    ))
 }
 
 pub fn with_line_ends_of(content: Vec<u8>, current: &[u8]) -> Vec<u8> {

@@ -1,6 +1,8 @@
 //! `pcr run`, and `pcr gate` and `pcr diff` on two files: load and check everything, and only
 //! then spend.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,11 +15,13 @@ use pcr_core::verdict::Standard;
 use crate::bench::{self, Bench};
 use crate::config::{Config, PromptTable, same_service};
 use crate::git::{Repo, Tree};
+use crate::judges::Judges;
 use crate::prompt::{Prompt, Source};
+use crate::recording::Replay;
 use crate::responder::{self, Responder, Surroundings};
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject};
-use crate::{Error, Event, Options, Result, cases, conclude, diagnose};
+use crate::{Error, Event, Options, Result, cases, conclude, diagnose, files};
 
 /// One prompt through its suite. With no files, every prompt in `pcr.toml`.
 pub fn run(
@@ -25,10 +29,11 @@ pub fn run(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
-    let (subjects, bench, _) = single(files, false, options)?;
+    let (subjects, bench, config) = single(files, false, options)?;
     let slots = Slot::all(&subjects);
     let scheduler = Scheduler::new(&bench, &slots, events);
-    let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), options.repeats.unwrap_or(1)))?;
+    let sweep = scheduler
+        .carry_out(|| Sweep::new(slots.len(), options.repeats.or(config.repeats).unwrap_or(1)))?;
     Ok(bench.keep(conclude::run(&scheduler, &sweep)))
 }
 
@@ -50,7 +55,12 @@ pub fn single(
         None => config.prompts.clone(),
     };
     let repo = (isolated && files.is_none()).then(|| Repo::around(&config.root())).flatten();
-    let (subjects, bench) = load(None, &entries, &config, repo.as_ref(), options)?;
+    let (subjects, bench) = load(
+        &entries.into_iter().map(|entry| (None, entry)).collect::<Vec<_>>(),
+        &config,
+        repo.as_ref(),
+        options,
+    )?;
     Ok((subjects, bench, config))
 }
 
@@ -76,11 +86,37 @@ pub fn compare(
     events: &dyn Fn(Event),
 ) -> Result<Compared> {
     let config = Config::find(options.config.as_deref())?;
-    let (mut subjects, bench) =
-        load(Some(old), &[entry(&config, options, Some(old), new, cases)], &config, None, options)?;
+    let candidate = entry(&config, options, Some(old), new, cases);
+    let baseline = PromptTable { file: Some(old.into()), ..candidate.clone() };
+    compare_all(&[(Some(baseline), candidate)], &config, options, events)
+}
+
+/// A promptfoo config's second prompt against its first, under each provider that has both.
+pub fn first_two(config: &Config) -> Vec<Pair> {
+    let numbered = |number| {
+        config.prompts.iter().filter_map(move |entry| {
+            let pairing = entry.promptfoo.as_ref().filter(|pairing| pairing.number == number)?;
+            Some((pairing.provider.number, entry.clone()))
+        })
+    };
+    let pair =
+        |(provider, new)| Some((Some(numbered(0).find(|(own, _)| *own == provider)?.1), new));
+    numbered(1).filter_map(pair).collect()
+}
+
+/// The baseline, if there is one, and the candidate.
+pub type Pair = (Option<PromptTable>, PromptTable);
+
+pub fn compare_all(
+    pairs: &[Pair],
+    config: &Config,
+    options: &Options,
+    events: &dyn Fn(Event),
+) -> Result<Compared> {
+    let (mut subjects, bench) = load(pairs, config, None, options)?;
     for about in subjects.iter_mut().map(|subject| &mut subject.about) {
         if let Some(rating) = &about.rating {
-            (_, about.notes) = diagnose::recall(&bench.store, &about.suite, rating)?;
+            about.notes.extend(diagnose::recall(&bench.store, &about.suite, rating)?.1);
         }
     }
     let result = bench.keep(conclude::gate(
@@ -97,7 +133,8 @@ pub fn compare(
 pub fn diff(old: &Path, new: &Path, options: &Options) -> Result<Rating> {
     let config = Config::find(options.config.as_deref())?;
     let entry = entry(&config, options, Some(old), new, Path::new(""));
-    Ok(rate(&prompt(Some(old), &entry, &config)?.text(), &prompt(None, &entry, &config)?.text()))
+    let baseline = PromptTable { file: Some(old.into()), ..entry.clone() };
+    Ok(rate(&prompt(&baseline, &config)?.text(), &prompt(&entry, &config)?.text()))
 }
 
 /// Files named on the command line keep the settings that `pcr.toml` has for them.
@@ -126,13 +163,17 @@ fn entry(
         cases: cases.into(),
         key: options.key.clone().or(listed.key),
         template: options.template.or(listed.template),
+        promptfoo: listed
+            .promptfoo
+            .clone()
+            .filter(|_| files::absolute(cases) == files::absolute(&listed.cases)),
         ..listed
     }
 }
 
-pub fn prompt(instead: Option<&Path>, entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
-    let source = match (&entry.command, instead.or(entry.file.as_deref())) {
-        (None, Some(file)) => Source::read(&Tree::Disk, file, entry.key.as_deref())?,
+pub fn prompt(entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
+    let source = match (&entry.command, entry.file.as_deref()) {
+        (None, Some(file)) => Source::of(entry, file, &Tree::Disk)?,
         (line, _) => {
             Source::print(line.as_deref().unwrap_or_default(), &config.root(), &config.root(), &[])?
         }
@@ -141,65 +182,50 @@ pub fn prompt(instead: Option<&Path>, entry: &PromptTable, config: &Config) -> R
 }
 
 fn load(
-    old: Option<&Path>,
-    entries: &[PromptTable],
+    pairs: &[Pair],
     config: &Config,
     repo: Option<&Arc<Repo>>,
     options: &Options,
 ) -> Result<(Vec<Subject>, Bench)> {
-    let mut suites =
-        entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
+    let mut suites = pairs
+        .iter()
+        .map(|(_, entry)| cases::load(&Tree::Disk, entry))
+        .collect::<Result<Vec<_>>>()?;
     cases::select(&mut suites.iter_mut().collect::<Vec<_>>(), options)?;
 
     let mut own: Vec<_> = options.record.iter().chain([&config.path]).cloned().collect();
     let mut loaded = Vec::new();
-    for (entry, cases) in entries.iter().zip(suites).filter(|(_, cases)| !cases.is_empty()) {
-        let (baseline, candidate) = (
-            old.map(|old| prompt(Some(old), entry, config)).transpose()?,
-            prompt(None, entry, config)?,
-        );
-        own.extend(
-            baseline
-                .iter()
-                .chain([&candidate])
-                .flat_map(|prompt| prompt.files())
-                .chain([entry.cases.clone()]),
-        );
-        loaded.push((entry, cases, baseline, candidate));
+    for ((old, entry), cases) in pairs.iter().zip(suites).filter(|(_, cases)| !cases.is_empty()) {
+        let (baseline, candidate) =
+            (old.as_ref().map(|old| prompt(old, config)).transpose()?, prompt(entry, config)?);
+        own.extend(baseline.iter().chain([&candidate]).flat_map(|prompt| prompt.files()));
+        own.extend(cases::paths(&Tree::Disk, entry));
+        loaded.push((old, entry, cases, baseline, candidate));
     }
-    let replay = responder::replay(options)?;
-    let around = Surroundings { config, tree: &Tree::Disk, repo, own: &own };
-    let model = Rc::new(Responder::new(config.model(options)?, replay.as_ref(), &around, options)?);
-    let baseline_model = match &options.baseline_model {
-        Some(name) => {
-            let is_beside =
-                config.model(options)?.is_some_and(|spec| same_service(&spec.name, name));
-            let base_url = options.base_url.clone().filter(|_| is_beside);
-            let spec = config.model(&Options {
-                model: Some(name.clone()),
-                base_url,
-                ..options.clone()
-            })?;
-            Rc::new(Responder::new(spec, replay.as_ref(), &around, options)?)
-        }
-        None => model.clone(),
-    };
-
-    let mut subjects = Vec::new();
-    for (entry, cases, baseline, candidate) in loaded {
-        let mut subject = Subject::new(
-            entry.name.clone(),
-            (cases, Vec::new()),
-            baseline.map(|prompt| (prompt, baseline_model.clone())),
-            (candidate, model.clone()),
-            |_| false,
-        )?
-        .of_suite(&entry.cases)?;
-        subject.about.rating = subject
-            .baseline
-            .as_ref()
-            .filter(|_| options.baseline_model.is_none())
-            .map(|old| rate(&old.prompt.text(), &subject.candidate.prompt.text()));
+    let (replay, shared, mut subjects) =
+        (responder::replay(options)?, Rc::new(config.clone()), Vec::new());
+    let mut models = HashMap::new();
+    for (old, entry, cases, baseline, candidate) in loaded {
+        let around =
+            Surroundings { config: &shared.for_prompt(entry), tree: &Tree::Disk, repo, own: &own };
+        let [baseline_model, model] =
+            match models.entry(entry.promptfoo.as_ref().map(|it| it.provider.number)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(responders(&around, replay.as_ref(), options)?),
+            }
+            .clone();
+        let sides = (baseline.map(|prompt| (prompt, baseline_model)), (candidate, model));
+        let mut subject =
+            Subject::new(entry.name.clone(), (cases, Vec::new()), sides.0, sides.1, |_| false)?
+                .of_suite(&entry.cases)?;
+        let rated = subject.baseline.as_ref().filter(|_| options.baseline_model.is_none());
+        subject.about.rating =
+            rated.map(|old| rate(&old.prompt.text(), &subject.candidate.prompt.text()));
+        let named = old.as_ref().filter(|old| old.name != entry.name);
+        subject.about.notes.extend(
+            named.map(|old| format!("the baseline is the config's first prompt, {}", old.name)),
+        );
+        subject.about.notes.extend(config.notes_on(entry));
         bench::add_project(
             &mut subject,
             entry.build.as_ref(),
@@ -210,6 +236,24 @@ fn load(
         )?;
         subjects.push(subject);
     }
-    let bench = Bench::open(config, options, subjects.iter().any(Subject::runs_code))?;
+    let cases: Vec<_> = subjects.iter().flat_map(|subject| &subject.cases).collect();
+    let judges = Judges::new(cases.iter().copied(), config, options, replay.as_ref(), |_| true)?;
+    let bench = Bench { judges, ..Bench::open(config, options, &cases)? };
     Ok((subjects, bench))
+}
+
+/// The model of each side.
+fn responders(
+    around: &Surroundings,
+    replay: Option<&Rc<Replay>>,
+    options: &Options,
+) -> Result<[Rc<Responder>; 2]> {
+    let spec = around.config.model(options)?;
+    let model = Rc::new(Responder::new(spec.clone(), replay, around, options)?);
+    let Some(name) = &options.baseline_model else { return Ok([model.clone(), model]) };
+    let is_beside = spec.is_some_and(|spec| same_service(&spec.name, name));
+    let base_url = options.base_url.clone().filter(|_| is_beside);
+    let spec =
+        around.config.model(&Options { model: Some(name.clone()), base_url, ..options.clone() })?;
+    Ok([Rc::new(Responder::new(spec, replay, around, options)?), model])
 }

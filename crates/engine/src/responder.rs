@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
+use pcr_core::request::Request;
 use pcr_core::usage::Prices;
-use pcr_model::{Model, ModelSpec, Provider, Secrets};
+use pcr_model::{Model, ModelSpec, Secrets};
 
 use crate::config::Config;
 use crate::git::{Checkout, Repo, Tree};
+use crate::prompt::Prompt;
 use crate::recording::{Label, Replay};
 use crate::{Error, Options, Result, depends, files};
 
@@ -95,9 +97,9 @@ impl Responder {
         }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
         let (mut parts, mut agent) = (vec![label(&spec).digest()], None);
-        if let Provider::Command(line) = spec.provider().map_err(Error::Input)? {
+        if let Some(line) = spec.provider().map_err(Error::Input)?.line() {
             parts.push(depends::of_model(
-                line,
+                &line,
                 &spec.folder,
                 around.config,
                 around.tree,
@@ -155,11 +157,17 @@ impl Responder {
         }))
     }
 
+    pub fn request(&self, prompt: &Prompt, case: &Case) -> Result<Request> {
+        let variables = pcr_model::wants_variables(&self.label.model)
+            .then(|| serde_json::json!(case.variables()).to_string());
+        Ok(Request { variables, ..prompt.request(case)? })
+    }
+
     /// Replies are checked with their keys masked, so a check for a key's leak must look for the mask.
     pub fn mask_assertions(&self, case: &mut Case) {
         let Origin::Live(model) = &self.origin else { return };
         for assertion in &mut case.assertions {
-            for text in assertion.expectation.texts_mut() {
+            for text in assertion.texts_mut() {
                 *text = model.secrets().scrub(std::mem::take(text));
             }
         }

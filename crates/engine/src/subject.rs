@@ -94,8 +94,8 @@ impl Subject {
         // A placeholder may have been renamed together with the cases' field.
         let version = |(prompt, model): Pairing, may_fail: &dyn Fn(usize) -> bool| {
             let ask = |input: usize| {
-                prompt
-                    .request(&cases[input])
+                model
+                    .request(&prompt, &cases[input])
                     .map(|request| Asked { input, digest: request.digest() })
             };
             let request = |n: usize| match ask(n) {
@@ -126,6 +126,12 @@ impl Subject {
             &self.cases[..self.cases.len() - self.edited.len()],
             is_variable,
         )?;
+        if is_variable("threshold") {
+            self.cases
+                .iter_mut()
+                .filter(|case| case.promptfoo.is_none())
+                .for_each(|case| case.threshold = None);
+        }
         self.about.suite = files::absolute(suite).display().to_string();
         Ok(self)
     }
@@ -141,10 +147,6 @@ impl Subject {
             .ok()
             .filter(|part| !part.cases.is_empty())?;
         Some(Self { build: self.build.clone(), about: self.about.clone(), ..part })
-    }
-
-    pub fn runs_code(&self) -> bool {
-        self.cases.iter().any(Case::runs_code)
     }
 
     pub fn side(&self, side: Side) -> &Version {
@@ -192,9 +194,6 @@ impl<'a> Slot<'a> {
     }
 
     pub fn key(&self, side: Side, sample: u32) -> ReplyKey {
-        ReplyKey {
-            request: Digest::of([self.subject.side(side).model.identity, self.asked(side).digest]),
-            sample,
-        }
+        ReplyKey::new(self.subject.side(side).model.identity, self.asked(side).digest, sample)
     }
 }

@@ -8,10 +8,12 @@ use pcr_core::request::{Request, Settings};
 use pcr_process::{Command, Ending, supervise};
 use serde_json::{Value, json};
 
-use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec, Secrets};
+use crate::{CallError, Fault, MAX_REPLY_BYTES, ModelSpec, script};
 
 pub struct Program {
     line: String,
+    /// It takes promptfoo's three arguments in place of standard input.
+    pub is_exec: bool,
     folder: PathBuf,
     project: PathBuf,
     withheld: Vec<String>,
@@ -22,13 +24,13 @@ pub fn input(request: &Request, settings: &Settings) -> Value {
 }
 
 impl Program {
-    pub fn new(line: &str, spec: &ModelSpec) -> Self {
-        let withheld = if spec.keyless { Secrets::variables() } else { Vec::new() };
+    pub fn new(line: &str, is_exec: bool, spec: &ModelSpec) -> Self {
         Self {
             line: line.to_owned(),
             folder: spec.folder.clone(),
             project: spec.project.clone(),
-            withheld,
+            withheld: spec.withheld(),
+            is_exec,
         }
     }
 
@@ -38,21 +40,29 @@ impl Program {
         settings: &Settings,
         sample: u32,
     ) -> Result<Reply, CallError> {
-        let input = format!("{}\n", input(request, settings));
-        let mut command = Command::new("/bin/sh");
+        let (mut command, mut line) = (Command::new("/bin/sh"), String::new());
+        if self.is_exec {
+            let [_, options, context] = script::arguments(request, settings);
+            command.args(["-c".into(), format!("{} \"$@\"", self.line), "sh".into()]);
+            command.args([request.text(), options.to_string(), context.to_string()]);
+        } else {
+            command.args(["-c", &self.line]);
+            line = format!("{}\n", input(request, settings));
+        }
         command
-            .arg("-c")
-            .arg(&self.line)
             .current_dir(&self.folder)
             .env("PCR_SAMPLE", sample.to_string())
             .env("PCR_PROJECT", &self.project);
         self.withheld.iter().for_each(|variable| _ = command.env_remove(variable));
         let finished =
-            supervise(&mut command, input.as_bytes(), MAX_REPLY_BYTES, |_| pending::<()>())
+            supervise(&mut command, line.as_bytes(), MAX_REPLY_BYTES, |_| pending::<()>())
                 .await
                 .map_err(|error| {
-                CallError::new(Fault::Passing(None), format!("cannot start the command: {error}"))
-            })?;
+                    CallError::new(
+                        Fault::Passing(None),
+                        format!("cannot start the command: {error}"),
+                    )
+                })?;
 
         let Ending::Exited(status) = finished.ending else {
             let message = format!("the command printed more than {} MiB", MAX_REPLY_BYTES >> 20);
@@ -60,7 +70,8 @@ impl Program {
         };
         if status.success() {
             // As in a shell's `$(...)`: the newline that `print` adds is not part of the reply.
-            let text = finished.stdout.trim_end_matches(['\n', '\r']).to_owned();
+            let text = finished.stdout.trim_end_matches(['\n', '\r']);
+            let text = if self.is_exec { text.trim() } else { text }.to_owned();
             return Ok(Reply { text, ..Reply::default() });
         }
         // A program may have side effects, so it is not retried. 126 and 127 are the shell's own.

@@ -4,6 +4,7 @@ mod api;
 mod command;
 mod error;
 mod http;
+mod script;
 mod secrets;
 mod spec;
 
@@ -15,7 +16,7 @@ use pcr_core::request::{Request, Settings};
 
 pub use error::{CallError, Fault};
 pub use secrets::Secrets;
-pub use spec::{ModelSpec, Provider};
+pub use spec::{ModelSpec, Provider, is_program, wants_variables};
 
 /// The most that a model may send for one call.
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -26,6 +27,8 @@ const MAX_WAIT: Duration = Duration::from_secs(120);
 enum Backend {
     Api(Box<api::Api>),
     Command(command::Program),
+    Function(script::Function),
+    Echo,
 }
 
 pub struct Model {
@@ -42,7 +45,12 @@ impl Model {
             Provider::Api(service, name) => {
                 Backend::Api(Box::new(api::Api::new(service, name, &spec, &mut secrets)?))
             }
-            Provider::Command(line) => Backend::Command(command::Program::new(line, &spec)),
+            Provider::Command(line) => Backend::Command(command::Program::new(line, false, &spec)),
+            Provider::Exec(line) => Backend::Command(command::Program::new(line, true, &spec)),
+            Provider::Function(file, name) => {
+                Backend::Function(script::Function::new(file, name, &spec)?)
+            }
+            Provider::Echo => Backend::Echo,
         };
         Ok(Self { spec, backend, secrets })
     }
@@ -51,7 +59,7 @@ impl Model {
     pub fn endpoint(&self) -> &str {
         match &self.backend {
             Backend::Api(api) => api.url(),
-            Backend::Command(_) => "",
+            _ => "",
         }
     }
 
@@ -59,7 +67,10 @@ impl Model {
     pub fn body(&self, request: &Request, sample: u32) -> serde_json::Value {
         match &self.backend {
             Backend::Api(api) => api.body(request, self.settings(sample)),
-            Backend::Command(_) => command::input(request, &self.settings(sample)),
+            Backend::Command(program) if !program.is_exec => {
+                command::input(request, &self.settings(sample))
+            }
+            _ => script::arguments(request, &self.spec.settings).into(),
         }
     }
 
@@ -81,7 +92,7 @@ impl Model {
             .with_jitter()
             .build();
         // A program may have side effects, so it gets no second try.
-        let mut timed_out = matches!(self.backend, Backend::Command(_));
+        let mut timed_out = !matches!(self.backend, Backend::Api(_));
         loop {
             let mut error = match self.attempt(request, sample).await {
                 Ok(reply) => return Ok(self.secrets.scrub_reply(reply)),
@@ -112,6 +123,10 @@ impl Model {
             match &self.backend {
                 Backend::Api(api) => api.complete(request, settings).await,
                 Backend::Command(program) => program.complete(request, &settings, sample).await,
+                Backend::Function(function) => function.complete(request, &settings).await,
+                Backend::Echo => {
+                    Ok(Reply { text: request.text(), cost: Some(0.0), ..Reply::default() })
+                }
             }
         };
         let reply = tokio::time::timeout(self.spec.timeout, reply).await.map_err(|_| {

@@ -16,6 +16,8 @@ pub struct ModelSpec {
     pub base_url: Option<String>,
     /// The variable that holds the key, where it is not the provider's usual one.
     pub api_key_env: Option<String>,
+    /// A key that a promptfoo config spells out.
+    pub api_key: Option<String>,
     pub settings: Settings,
     pub headers: BTreeMap<String, String>,
     pub timeout: Duration,
@@ -32,14 +34,53 @@ pub struct ModelSpec {
 pub enum Provider<'a> {
     Api(&'static Service, &'a str),
     Command(&'a str),
+    /// A command that takes promptfoo's arguments.
+    Exec(&'a str),
+    /// A Python or JavaScript file, and perhaps a function in it.
+    Function(&'a str, Option<&'a str>),
+    Echo,
+}
+
+/// Whether the model is one of the user's programs, and not a service.
+pub fn is_program(name: &str) -> bool {
+    wants_variables(name) || name == "echo" || name.trim().to_lowercase().starts_with("command:")
+}
+
+pub fn wants_variables(name: &str) -> bool {
+    ["exec:", "python:", "javascript:"].iter().any(|start| name.starts_with(start))
+}
+
+impl Provider<'_> {
+    /// The command line that names the files which it runs.
+    pub fn line(self) -> Option<String> {
+        match self {
+            Self::Command(line) | Self::Exec(line) => Some(line.into()),
+            Self::Function(file, _) => shlex::try_quote(file).ok().map(Into::into),
+            Self::Api(..) | Self::Echo => None,
+        }
+    }
 }
 
 impl ModelSpec {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
     pub const DEFAULT_RETRIES: usize = 4;
 
+    /// The variables that its program must not get.
+    pub(crate) fn withheld(&self) -> Vec<String> {
+        if self.keyless { crate::Secrets::variables() } else { Vec::new() }
+    }
+
     pub fn provider(&self) -> Result<Provider<'_>, String> {
         let name = self.name.trim();
+        match name.split_once(':').filter(|_| wants_variables(name)) {
+            Some(("exec", line)) => return Ok(Provider::Exec(line.trim())),
+            Some((_, target)) => {
+                let (file, function) = target.rsplit_once(':').unzip();
+                return Ok(Provider::Function(file.unwrap_or(target), function));
+            }
+            None if name == "echo" => return Ok(Provider::Echo),
+            None => {}
+        }
         let after = |prefix: &str| {
             name.get(..prefix.len())
                 .filter(|start| start.eq_ignore_ascii_case(prefix))
@@ -54,6 +95,7 @@ impl ModelSpec {
             _ => {
                 let known: Vec<_> = SERVICES
                     .iter()
+                    .filter(|service| !service.prefixes[0].contains("embedding"))
                     .map(|service| service.prefixes[0].trim_end_matches(':'))
                     .chain(["command"])
                     .collect();

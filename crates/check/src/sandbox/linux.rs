@@ -1,5 +1,6 @@
 //! Landlock for files and seccomp for everything else. Neither needs root or a namespace.
 
+use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use landlock::{
     RulesetError, Scope, path_beneath_rules,
 };
 use pcr_process::Command;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Signal, set_parent_process_death_signal};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use seccompiler::BpfProgram;
@@ -19,6 +21,25 @@ pub const DESCRIPTION: &str = "Landlock and seccomp";
 
 /// Older kernels enforce the rights that they know. The system call filter covers the rest.
 const RIGHTS: ABI = ABI::V6;
+
+/// What sanitizers and virtual machines read about their own process.
+const OWN_FILES: [&CStr; 4] =
+    [c"/proc/self/maps", c"/proc/self/environ", c"/proc/self/cmdline", c"/proc/self/stat"];
+
+/// Only the child can name these, and the Landlock crate would allocate there.
+#[allow(unsafe_code)]
+fn open_own(ruleset: &OwnedFd, path: &CStr) {
+    const PATH_BENEATH: i32 = 1;
+    #[repr(C, packed)]
+    struct Rule(u64, i32);
+    if let Ok(file) = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
+        let rule = Rule(AccessFs::ReadFile as u64, file.as_raw_fd());
+        // SAFETY: `Rule` has the layout of the kernel's `landlock_path_beneath_attr`.
+        unsafe {
+            libc::syscall(libc::SYS_landlock_add_rule, ruleset.as_raw_fd(), PATH_BENEATH, &rule, 0)
+        };
+    }
+}
 
 pub struct Jail {
     readable: Vec<PathBuf>,
@@ -32,8 +53,7 @@ impl Jail {
             .set_compatibility(CompatLevel::HardRequirement)
             .scope(Scope::Signal)
             .is_ok();
-        let filters = [Role::Compiler, Role::Program, Role::Build]
-            .map(|role| syscalls::filters(role, scopes_signals));
+        let filters = Role::ALL.map(|role| syscalls::filters(role, scopes_signals));
         let filters = filters
             .into_iter()
             .collect::<Result<_, _>>()
@@ -74,6 +94,9 @@ impl Jail {
             )?;
             set_parent_process_death_signal(Some(Signal::KILL))?;
             rustix::thread::set_no_new_privs(true)?;
+            if role == Role::Runtime {
+                OWN_FILES.into_iter().for_each(|path| open_own(&ruleset, path));
+            }
             // SAFETY: both calls take only numbers. The first closes what pcr itself inherited.
             let failed = unsafe {
                 libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0

@@ -54,6 +54,8 @@ pub struct Policy {
     pub private: Vec<PathBuf>,
     /// What the user has opened for reading, such as a library's headers.
     pub readable: Vec<PathBuf>,
+    /// The folders of toolchains, whose programs and libraries are opened.
+    pub installations: Vec<PathBuf>,
     pub limits: Limits,
 }
 
@@ -65,6 +67,19 @@ pub(crate) enum Role {
     Program,
     /// The project's own command, which builds and runs generated code.
     Build,
+    /// A compiler that needs as many system calls as a build.
+    Toolchain,
+    /// Generated code under an interpreter or a sanitizer, which reserve more memory than they use.
+    Runtime,
+}
+
+impl Role {
+    const ALL: [Self; 5] =
+        [Self::Compiler, Self::Program, Self::Build, Self::Toolchain, Self::Runtime];
+
+    fn may_fork(self) -> bool {
+        !matches!(self, Self::Program | Self::Runtime)
+    }
 }
 
 pub struct Sandbox {
@@ -94,8 +109,8 @@ impl Sandbox {
 
     pub(crate) fn limits(&self, role: Role) -> Limits {
         match role {
-            Role::Compiler => Limits::COMPILER,
-            Role::Program | Role::Build => self.limits,
+            Role::Compiler | Role::Toolchain => Limits::COMPILER,
+            Role::Program | Role::Runtime | Role::Build => self.limits,
         }
     }
 
@@ -121,7 +136,7 @@ impl Sandbox {
             .env("LC_ALL", "C")
             .env("CCACHE_DISABLE", "1");
         launch(&mut command);
-        limit(&mut command, limits);
+        limit(&mut command, role, limits);
         supervise(&mut command, b"", limits.output_bytes, |pid| watchdog::watch(pid, role, limits))
             .await
     }
@@ -139,14 +154,15 @@ pub(crate) fn trouble(error: io::Error) -> Unmeasured {
 }
 
 #[allow(unsafe_code)]
-fn limit(command: &mut Command, limits: Limits) {
+fn limit(command: &mut Command, role: Role, limits: Limits) {
     let seconds = limits.time.as_secs() + 2;
     let tasks = watchdog::tasks_on_this_machine().map_or(u64::MAX, |now| now + 4096);
+    let data = if role == Role::Runtime { u64::MAX } else { limits.memory_bytes };
     let caps = [
         // A backstop for when pcr is killed. The watchdog normally acts first.
         (Resource::Cpu, seconds, seconds + 1),
         // Unlike the address space, this leaves out what allocators only reserve.
-        (Resource::Data, limits.memory_bytes, limits.memory_bytes),
+        (Resource::Data, data, data),
         (Resource::Fsize, MAX_FILE_BYTES, MAX_FILE_BYTES),
         (Resource::Nofile, MAX_OPEN_FILES, MAX_OPEN_FILES),
         (Resource::Core, 0, 0),

@@ -6,7 +6,8 @@ use super::{Policy, Role};
 
 /// Only parts of these are opened, as containers keep projects in places like `/usr/src/app`.
 const PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
-const PARTS: [&str; 7] = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "include"];
+const PARTS: [&str; 8] =
+    ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "pyvenv.cfg"];
 
 const SYSTEM: &[&str] = &[
     "/etc/ld.so.cache",
@@ -30,23 +31,43 @@ const SYSTEM: &[&str] = &[
     "/private/var/select",
 ];
 
-/// What build tools read beside that.
-const FOR_BUILDS: &[&str] =
-    &["/usr/share", "/usr/local/share", "/etc/os-release", "/proc/cpuinfo", "/proc/meminfo"];
+/// What build tools and interpreters read beside that.
+const FOR_BUILDS: &[&str] = &[
+    "/usr/share",
+    "/usr/local/share",
+    "/etc/os-release",
+    "/etc/ssl/openssl.cnf",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+];
 
 /// A folder with one of these is a compiler's installation, not just a folder with a `bin`.
 const TOOLCHAIN_MARKS: [&str; 5] =
     ["lib/gcc", "lib64/gcc", "libexec/gcc", "lib/clang", "lib64/clang"];
 
+/// A folder with one of these holds a JDK or Go and nothing else, so it is opened whole.
+const RUNTIME_MARKS: [&str; 2] = ["lib/jrt-fs.jar", "pkg/tool"];
+
 pub fn readable(policy: &Policy, tools: &[&Path], role: Role) -> Vec<PathBuf> {
     let tools: Vec<_> = tools.iter().filter_map(|tool| tool.canonicalize().ok()).collect();
     let installations = tools.iter().filter_map(|tool| tool.parent()?.parent());
+    let runtimes = installations
+        .clone()
+        .filter(|root| RUNTIME_MARKS.iter().any(|mark| root.join(mark).exists()));
     let installations =
         installations.filter(|root| TOOLCHAIN_MARKS.iter().any(|mark| root.join(mark).exists()));
 
     let by_role = if role == Role::Build { FOR_BUILDS } else { &[] };
     let mut wanted: Vec<_> = SYSTEM.iter().chain(by_role).map(PathBuf::from).collect();
-    for prefix in PREFIXES.iter().map(Path::new).chain(installations) {
+    wanted.extend(
+        runtimes.filter(|root| !PREFIXES.iter().any(|prefix| root == prefix)).map(Path::to_owned),
+    );
+    // Debian keeps a part of each JDK there.
+    let is_java =
+        |path: &PathBuf| role == Role::Build && path.to_string_lossy().starts_with("/etc/java");
+    wanted.extend(children("/etc".as_ref()).filter(is_java));
+    let named = policy.installations.iter().map(PathBuf::as_path);
+    for prefix in PREFIXES.iter().map(Path::new).chain(installations).chain(named) {
         // A folder named for the target holds a cross or conda compiler's system root.
         let is_part = |name: &str| PARTS.contains(&name) || name.contains("-linux");
         wanted.extend(
@@ -100,8 +121,13 @@ mod tests {
             std::fs::create_dir_all(home.join(folder)).unwrap();
         }
         let private = vec![home.clone(), home.join("gcc/lib/app")];
-        let policy =
-            Policy { confined: true, private, readable: Vec::new(), limits: Limits::PROGRAM };
+        let policy = Policy {
+            confined: true,
+            private,
+            readable: Vec::new(),
+            installations: Vec::new(),
+            limits: Limits::PROGRAM,
+        };
         let paths = readable(
             &policy,
             &[&home.join("gcc/bin/g++"), &home.join("notes/bin/g++")],

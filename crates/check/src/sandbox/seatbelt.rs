@@ -48,7 +48,7 @@ impl Jail {
             define(&format!("READ{n}"), path);
             profile += &format!("(allow file-read* (subpath (param \"READ{n}\")))\n");
         }
-        if role != Role::Program {
+        if role.may_fork() {
             profile += "(allow process-fork)\n";
         }
         command.arg("-p").arg(profile).arg(program);

@@ -57,6 +57,13 @@ const COMPILERS: &[c_long] =
 const COMPILERS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_fallocate];
 
 #[rustfmt::skip]
+const RUNTIMES: &[c_long] = &[
+    SYS_prctl, SYS_sched_getparam, SYS_sched_getscheduler, SYS_timerfd_create, SYS_timerfd_settime, SYS_mincore,
+    // Python's event loop wakes itself through a socket pair.
+    SYS_sendto, SYS_recvfrom, SYS_getsockname,
+];
+
+#[rustfmt::skip]
 const BUILDS: &[c_long] = &[
     SYS_utimensat, SYS_flock, SYS_mknodat, SYS_getpriority, SYS_getsid, SYS_getresuid, SYS_getresgid, SYS_prctl,
     SYS_sched_getparam, SYS_sched_getscheduler, SYS_pidfd_open, SYS_timerfd_create, SYS_timerfd_settime,
@@ -91,9 +98,9 @@ pub fn filters(role: Role, scopes_signals: bool) -> Result<Vec<BpfProgram>, Back
         ])
     };
     let clone = match role {
-        Role::Compiler | Role::Build => bits(0, CLONE_NEWUSER, 0)?,
+        _ if role.may_fork() => bits(0, CLONE_NEWUSER, 0)?,
         // Counting processes takes root or a cgroup, so a program gets none.
-        Role::Program => bits(0, CLONE_THREAD, CLONE_THREAD)?,
+        _ => bits(0, CLONE_THREAD, CLONE_THREAD)?,
     };
     // These would signal or stall another process.
     let commands = [F_SETOWN, F_SETOWN_EX, F_SETLEASE]
@@ -119,10 +126,12 @@ pub fn filters(role: Role, scopes_signals: bool) -> Result<Vec<BpfProgram>, Back
     };
     let mut filters = Vec::new();
     rules.extend(always(
-        &[ALWAYS, ON_THIS_ARCHITECTURE, if role == Role::Program { &[] } else { COMPILERS }]
-            .concat(),
+        &[ALWAYS, ON_THIS_ARCHITECTURE, if role.may_fork() { COMPILERS } else { &[] }].concat(),
     ));
-    if role == Role::Build {
+    if role == Role::Runtime {
+        rules.extend(always(RUNTIMES));
+    }
+    if matches!(role, Role::Build | Role::Toolchain) {
         rules.extend(always(
             &[
                 BUILDS,
@@ -131,12 +140,12 @@ pub fn filters(role: Role, scopes_signals: bool) -> Result<Vec<BpfProgram>, Back
             ]
             .concat(),
         ));
-        // A datagram socket could send to any named one.
-        rules.insert(
-            SYS_socketpair,
-            vec![bits(1, 0xf, SOCK_STREAM)?, bits(1, 0xf, SOCK_SEQPACKET)?],
-        );
         filters.push(build(always(&PRETENDED), SeccompAction::Allow, SeccompAction::Errno(0))?);
+    }
+    if !matches!(role, Role::Compiler | Role::Program) {
+        // A datagram socket could send to any named one.
+        let pairs = vec![bits(1, 0xf, SOCK_STREAM)?, bits(1, 0xf, SOCK_SEQPACKET)?];
+        rules.insert(SYS_socketpair, pairs);
     }
     filters.push(build(rules, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow)?);
     Ok(filters)

@@ -24,7 +24,7 @@ pub enum Overrun {
 }
 
 pub async fn watch(pid: Pid, role: Role, limits: Limits) -> Overrun {
-    if role == Role::Compiler {
+    if matches!(role, Role::Compiler | Role::Toolchain) {
         // Its children do the work, and the kernel limits each of them.
         tokio::time::sleep(limits.time * PATIENCE).await;
         return Overrun::Starved;

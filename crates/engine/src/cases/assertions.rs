@@ -1,141 +1,249 @@
 //! The `assert` list of a case.
 
 use std::ops::RangeInclusive;
+use std::path::{Component, Path};
 
-use pcr_core::case::{Assertion, Expectation};
+use pcr_core::assertion::{
+    Assertion, CodeCheck, CommandCheck, Distance, Expectation, Judged, Plain, Question,
+};
 use pcr_core::text::suggestion;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::fields::{Entries, field, scalar, scalars};
+use super::fields::{field, scalar, scalars};
 use super::json;
+use super::links::Links;
+use super::written::{Kind, WrittenAssertion};
 
-pub const TYPES: [&str; 16] = [
-    "equals",
-    "contains",
-    "icontains",
-    "contains-all",
-    "contains-any",
-    "icontains-all",
-    "icontains-any",
-    "starts-with",
-    "regex",
-    "levenshtein",
-    "word-count",
-    "is-json",
-    "contains-json",
-    "is-refusal",
-    "tool-call-f1",
-    "feature",
-];
-const KEYS: [&str; 5] = ["type", "value", "threshold", "description", "metric"];
 const DEFAULT_EDITS: f64 = 5.0;
+const DEFAULT_CPU_RATIO: f64 = 3.0;
 
-pub fn parse(list: &RawValue) -> Result<Vec<Assertion>, String> {
-    let numbered =
-        |(n, item)| assertion(item).map_err(|problem| format!("assertion {}: {problem}", n + 1));
-    json::list(list).into_iter().enumerate().map(numbered).collect()
+pub fn parse(list: &RawValue, links: &Links) -> Result<Vec<Assertion>, String> {
+    let linked = links.data(&serde_json::from_str::<String>(list.get()).unwrap_or_default())?;
+    let linked = linked.map(|value| json::raw(&value));
+    let numbered = |(n, item)| {
+        assertion(item, links).map_err(|problem| format!("assertion {}: {problem}", n + 1))
+    };
+    json::list(linked.as_deref().unwrap_or(list)).into_iter().enumerate().map(numbered).collect()
 }
 
-fn assertion(object: &RawValue) -> Result<Assertion, String> {
+fn assertion(object: &RawValue, links: &Links) -> Result<Assertion, String> {
     let entries = json::entries(object)?;
-    if let Some(key) = entries.0.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        return Err(format!(
-            "`{key}` is not supported. Give `type` and `value`.{}",
-            suggestion(key, KEYS)
-        ));
-    }
-    let name = entries.get("type").ok_or("it has no `type`. Add one, such as `contains`.")?;
+    let written: WrittenAssertion = entries.read()?;
+    let name = written.kind.ok_or("it has no `type`. Add one, such as `contains`.")?;
     let name = scalar("type", name)?.trim().to_lowercase();
-    let kind = name.strip_prefix("not-").unwrap_or(&name);
-    if !TYPES.contains(&kind) {
-        return Err(format!(
-            "`{name}` is not a type. Use one of {}, or its `not-` form.{}",
-            TYPES.join(", "),
-            suggestion(kind, TYPES)
-        ));
+    let plain = name.strip_prefix("not-").unwrap_or(&name);
+    let kind: Kind = plain.parse().map_err(|_| {
+        let hint = suggestion(plain, Kind::names().iter().map(String::as_str));
+        format!("`{name}` is not a type that pcr supports. Use one from `pcr schema cases`.{hint}")
+    })?;
+    if let Some(key) = entries.0.keys().find(|key| !kind.takes(key)) {
+        let hint =
+            suggestion(key, ["value", "threshold", "weight"].into_iter().filter(|own| own != key));
+        return Err(format!("`{kind}` would ignore `{key}`. Remove it.{hint}"));
     }
-    let unused = [
-        ("threshold", !matches!(kind, "levenshtein" | "tool-call-f1")),
-        ("value", kind == "is-refusal"),
-    ];
-    if let Some((key, _)) =
-        unused.iter().find(|(key, is_unused)| *is_unused && entries.get(key).is_some())
-    {
-        return Err(format!("`{kind}` would ignore `{key}`. Remove it."));
+    let weight = number("weight", written.weight, 0.0..=f64::MAX)?.unwrap_or(1.0);
+    let transform = written.transform.map(|code| links.script(&scalar("transform", code)?, false));
+    let (negated, expectation) = (plain != name, expectation(kind, &written, links)?);
+    if negated && matches!(expectation, Expectation::Code(_) | Expectation::Set(..)) {
+        return Err(format!("`{kind}` has no `not-` form. Remove it."));
     }
-    Ok(Assertion { negated: kind != name, expectation: expectation(kind, &entries)? })
+    Ok(Assertion { negated, expectation, weight, transform: transform.transpose()? })
 }
 
-fn expectation(kind: &str, entries: &Entries) -> Result<Expectation, String> {
-    let value = || entries.get("value").ok_or("it has no `value`. Add one.");
+fn number(
+    key: &str,
+    given: Option<&RawValue>,
+    range: RangeInclusive<f64>,
+) -> Result<Option<f64>, String> {
+    let read = |given| {
+        let number =
+            scalar(key, given)?.trim().parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("`{key}` is out of range. Correct it."))
+    };
+    given.map(read).transpose()
+}
+
+fn expectation(
+    kind: Kind,
+    written: &WrittenAssertion,
+    links: &Links,
+) -> Result<Expectation, String> {
+    let given = || written.value.ok_or("it has no `value`. Add one.");
+    let threshold = |range| number("threshold", written.threshold, range);
+    let any_threshold = || threshold(f64::MIN..=f64::MAX);
+    let limit = || threshold(0.0..=f64::MAX)?.ok_or("it has no `threshold`. Add one.".to_owned());
+    if let Kind::Javascript | Kind::Python = kind {
+        let script = links.script(&scalar("value", given()?)?, kind == Kind::Python)?;
+        let config = written.config.map(|config| parsed(config.get()).map(Box::new)).transpose()?;
+        return Ok(Expectation::Script(script, config, any_threshold()?));
+    }
+    let linked = written.value.map(|value| links.value(value)).transpose()?.flatten();
+    let value = || linked.as_deref().map_or_else(given, Ok);
     let empty = || "an empty `value` is found in every reply. Fill it in.".to_owned();
     let filled =
         || Some(scalar("value", value()?)?).filter(|text| !text.is_empty()).ok_or_else(empty);
     let items = || Some(items(value()?)?).filter(|items| !items.is_empty()).ok_or_else(empty);
-    let threshold = |default: f64, range: RangeInclusive<f64>, wanted: &str| {
-        let Some(given) = entries.get("threshold") else { return Ok(default) };
-        let number = scalar("threshold", given)?.trim().parse().ok();
-        number
-            .filter(|number| range.contains(number))
-            .ok_or(format!("`threshold` is out of range. Give {wanted}."))
+    let includes = |texts, any, any_case| Plain::Includes { texts, any, any_case };
+    let judged = |question| {
+        let provider = written.provider.map(|provider| parsed(provider.get())).transpose()?;
+        Ok(Expectation::Judged(Box::new(Judged {
+            question,
+            threshold: any_threshold()?,
+            provider,
+        })))
     };
-    let any_case = kind.starts_with("icontains");
-    Ok(match kind {
-        "equals" if value()?.get().starts_with(['[', '{']) => {
-            Expectation::EqualsJson(parsed(value()?.get())?)
+    let similar = |distance| {
+        let texts = Some(scalars("value", value()?)?).filter(|texts| !texts.is_empty());
+        judged(Question::Similar(texts.ok_or_else(empty)?, distance))
+    };
+    let code = |check| Ok(Expectation::Code(check));
+    Ok(Expectation::Plain(match kind {
+        Kind::Equals if value()?.get().starts_with(['[', '{']) => {
+            Plain::EqualsJson(parsed(value()?.get())?.into())
         }
-        "equals" => Expectation::Equals(scalar("value", value()?)?),
-        "contains" => Expectation::Contains(filled()?),
-        "icontains" => Expectation::Includes { texts: vec![filled()?], any: false, any_case },
-        "starts-with" => Expectation::StartsWith(filled()?),
-        "levenshtein" => {
-            let edits = threshold(DEFAULT_EDITS, 0.0..=f64::MAX, "a number of edits")?;
-            Expectation::Near(scalar("value", value()?)?, edits as usize)
+        Kind::Equals => Plain::Equals(scalar("value", value()?)?),
+        Kind::Contains => Plain::Contains(filled()?),
+        Kind::Icontains => includes(vec![filled()?], false, true),
+        Kind::ContainsAll => includes(items()?, false, false),
+        Kind::ContainsAny => includes(items()?, true, false),
+        Kind::IcontainsAll => includes(items()?, false, true),
+        Kind::IcontainsAny => includes(items()?, true, true),
+        Kind::StartsWith => Plain::StartsWith(filled()?),
+        Kind::Levenshtein => {
+            let edits = threshold(0.0..=f64::MAX)?.unwrap_or(DEFAULT_EDITS);
+            Plain::Near(scalar("value", value()?)?, edits as usize)
         }
-        "word-count" => Expectation::WordCount(word_count(value()?)?),
-        "is-json" | "contains-json" => Expectation::Json {
-            whole: kind == "is-json",
-            schema: entries.get("value").map(schema).transpose()?,
+        Kind::WordCount => Plain::WordCount(word_count(value()?)?),
+        Kind::IsJson | Kind::ContainsJson => Plain::Json {
+            whole: kind == Kind::IsJson,
+            schema: value().ok().map(schema).transpose()?,
         },
-        "is-refusal" => Expectation::Refusal,
-        "tool-call-f1" => {
+        Kind::IsXml => Plain::Xml(value().map_or(Ok(Vec::new()), elements)?),
+        Kind::IsRefusal => Plain::Refusal,
+        Kind::ToolCallF1 => {
             let mut tools = items()?;
             tools.sort();
             tools.dedup();
-            Expectation::Tools(
-                tools,
-                threshold(1.0, f64::EPSILON..=1.0, "a score above 0, up to 1")?,
-            )
+            Plain::Tools(tools, threshold(f64::EPSILON..=1.0)?.unwrap_or(1.0))
         }
-        "feature" => Expectation::Feature(filled()?),
-        "regex" => {
+        Kind::IsValidOpenaiToolsCall
+        | Kind::IsValidOpenaiFunctionCall
+        | Kind::IsValidFunctionCall => Plain::ValidCalls,
+        Kind::FinishReason => Plain::FinishReason(filled()?),
+        Kind::Latency => Plain::Latency(limit()?),
+        Kind::Cost if written.weight.is_some_and(|weight| weight.get() == "0") => {
+            Plain::Cost(f64::MAX)
+        }
+        Kind::Cost => Plain::Cost(limit()?),
+        Kind::Feature => Plain::Feature(filled()?),
+        Kind::Regex => {
             let pattern = filled()?;
             pcr_check::assertion::is_match(&pattern, "").map_err(|error| {
                 format!("/{pattern}/ is not a regular expression ({error}). Correct it.")
             })?;
-            Expectation::Regex(pattern)
+            Plain::Regex(pattern)
         }
-        _ => Expectation::Includes { texts: items()?, any: kind.ends_with("-any"), any_case },
-    })
+        Kind::LlmRubric => return judged(Question::Rubric(field(value()?)?.as_str().into())),
+        Kind::Similar | Kind::Cosine => return similar(Distance::Cosine),
+        Kind::Dot => return similar(Distance::Dot),
+        Kind::Euclidean => return similar(Distance::Euclidean),
+        Kind::AssertSet => {
+            let members = parse(written.assert.ok_or("it has no `assert` list. Add one.")?, links)?;
+            if members.is_empty()
+                || members.iter().any(|it| matches!(it.expectation, Expectation::Set(..)))
+            {
+                return Err(
+                    "a set holds one assertion or more, and no other set. Correct it.".into()
+                );
+            }
+            return Ok(Expectation::Set(members, any_threshold()?));
+        }
+        Kind::Throws => {
+            let exception = written.exception.map(|name| scalar("exception", name)).transpose()?;
+            return code(CodeCheck::Throws(filled()?, exception));
+        }
+        Kind::NoNewWarnings => return code(CodeCheck::NoNewWarnings),
+        Kind::Sanitize => return code(CodeCheck::Sanitize),
+        Kind::CpuTime => {
+            return code(CodeCheck::CpuTime(
+                threshold(f64::EPSILON..=1e6)?.unwrap_or(DEFAULT_CPU_RATIO),
+            ));
+        }
+        Kind::Command => return command(filled()?, written.files, links),
+        Kind::Javascript | Kind::Python => unreachable!("scripts were read above"),
+    }))
+}
+
+/// It runs away from the project, so it takes along the files that it names.
+fn command(line: String, files: Option<&RawValue>, links: &Links) -> Result<Expectation, String> {
+    let words = shlex::split(&line).ok_or("the command has an open quote. Close it.")?;
+    let named = words.iter().filter_map(|word| word.rsplit('=').next());
+    let named = named.filter(|word| !word.starts_with('/') && links.has(word)).map(Into::into);
+    let listed = files.map_or(Ok(Vec::new()), |files| scalars("files", files))?;
+    let read = |name: String| {
+        if Path::new(&name)
+            .components()
+            .any(|part| matches!(part, Component::ParentDir | Component::RootDir))
+        {
+            return Err(format!(
+                "{name} is outside the suite's folder. Move it there, or list it in `read` under `[check]` and give its full path."
+            ));
+        }
+        Ok((name.clone().into(), links.dotfile(&name)?))
+    };
+    let files = named.chain(listed).map(read).collect::<Result<_, String>>()?;
+    Ok(Expectation::Command(Box::new(CommandCheck { line, files })))
 }
 
 fn parsed(text: &str) -> Result<Value, String> {
     serde_json::from_str(text)
-        .map_err(|error| format!("`value` is not JSON ({error}). Correct it."))
+        .map_err(|error| format!("a value is not JSON ({error}). Correct it."))
 }
 
-/// A list, or text with commas between its items.
+/// A list, or text with commas between its items. Quotes around an item protect its commas.
 fn items(value: &RawValue) -> Result<Vec<String>, String> {
     if value.get().starts_with('[') {
         return scalars("value", value);
     }
-    let text = scalar("value", value)?;
-    if text.contains('"') {
-        return Err("quotes in `value` may be text, or may protect a comma. Write a list.".into());
+    let (text, mut items) = (scalar("value", value)?, Vec::new());
+    let mut rest = text.trim();
+    while !rest.is_empty() {
+        let Some(mut quoted) = rest.strip_prefix('"') else {
+            let (item, after) = rest.split_once(',').unwrap_or((rest, ""));
+            items.extend(Some(item.trim().to_owned()).filter(|item| !item.is_empty()));
+            rest = after.trim_start();
+            continue;
+        };
+        let mut item = String::new();
+        rest = loop {
+            let (part, after) = quoted
+                .split_once('"')
+                .ok_or("a quote in `value` is never closed. Write a list.")?;
+            item += part.strip_suffix('\\').unwrap_or(part);
+            quoted = match after.strip_prefix('"') {
+                _ if part.ends_with('\\') => after,
+                Some(doubled) => doubled,
+                None => break after.trim_start(),
+            };
+            item.push('"');
+        };
+        if !rest.is_empty() && !rest.starts_with(',') {
+            return Err("text follows a closing quote in `value`. Write a list.".into());
+        }
+        items.push(item);
     }
-    Ok(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect())
+    Ok(items)
+}
+
+fn elements(value: &RawValue) -> Result<Vec<String>, String> {
+    match json::entries(value) {
+        Ok(entries) => {
+            items(entries.get("requiredelements").ok_or("give `value` as a list of elements.")?)
+        }
+        Err(_) => items(value),
+    }
 }
 
 fn word_count(value: &RawValue) -> Result<RangeInclusive<usize>, String> {
@@ -158,9 +266,17 @@ fn word_count(value: &RawValue) -> Result<RangeInclusive<usize>, String> {
     )
 }
 
-fn schema(value: &RawValue) -> Result<Value, String> {
-    let schema = parsed(field(value)?.as_str())?;
-    match pcr_check::json::schema_problem(&schema) {
+/// An object, or its text in JSON or YAML.
+fn schema(value: &RawValue) -> Result<String, String> {
+    let text = field(value)?;
+    let schema = match value.get().starts_with('"') {
+        true => crate::data::Format::Yaml
+            .parse(text.as_str())
+            .map_err(|(_, problem)| problem)?
+            .to_string(),
+        false => text.as_str().to_owned(),
+    };
+    match pcr_check::assertion::json::schema_problem(&schema) {
         Some(problem) => {
             Err(format!("`value` is not a self-contained JSON Schema ({problem}). Correct it."))
         }

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use pcr_check::cpp;
-use pcr_core::case::{Case, Field};
+use pcr_core::case::{Case, Field, HIDDEN_FIELDS};
 use pcr_core::request::Message;
 use pcr_core::text::near_miss;
+use serde::Deserialize;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::links::Links;
+use super::written::WrittenCase;
 use super::{assertions, json};
 use crate::{Error, Result};
 
@@ -32,6 +35,12 @@ impl<'a> Entries<'a> {
             }
         }
         Ok(Self(entries))
+    }
+
+    pub fn read<T: Deserialize<'a>>(&self) -> Result<T, String> {
+        let entries =
+            MapDeserializer::new(self.0.iter().map(|(name, value)| (name.as_str(), *value)));
+        T::deserialize(entries).map_err(|error: serde_json::Error| error.to_string())
     }
 
     pub fn get(&self, name: &str) -> Option<&'a RawValue> {
@@ -69,63 +78,64 @@ pub fn scalars(name: &str, value: &RawValue) -> Result<Vec<String>, String> {
     Ok(texts)
 }
 
-pub fn case(place: String, object: &RawValue) -> Result<Case> {
+pub fn case(place: String, object: &RawValue, links: &Links) -> Result<Case> {
     let entries = json::entries(object).map_err(|problem| Error::at(&place, problem))?;
-    let id = entries
-        .get("id")
+    let written: WrittenCase = entries.read().map_err(|problem| Error::at(&place, problem))?;
+    let id = written
+        .id
         .map(|id| scalar("id", id))
         .transpose()
         .map_err(|problem| Error::at(&place, problem))?;
     let Some(id) = id.as_deref().map(str::trim).filter(|id| !id.is_empty()) else {
-        return Err(Error::at(place, "the case has no `id`. Give it a short name of its own."));
+        let fix = match entries.get("vars") {
+            Some(_) => "If these are promptfoo's tests, pass its config with `--config`.",
+            None => "Give it a short name of its own.",
+        };
+        return Err(Error::at(place, format!("the case has no `id`. {fix}")));
     };
     let mut case = Case { id: id.to_owned(), place, ..Case::default() };
-    match fill(&mut case, entries) {
+    match fill(&mut case, entries, written, links) {
         Ok(()) => Ok(case),
         Err(problem) => Err(Error::at(case.place, format!("case `{id}`: {problem}"))),
     }
 }
 
-fn fill(case: &mut Case, entries: Entries) -> Result<(), String> {
-    for (name, value) in entries.0 {
-        match name.as_str() {
-            "test_call" => case.test_calls = scalars(&name, value)?,
-            "test" => {
-                case.test = Some(scalar(&name, value)?).filter(|test| !test.trim().is_empty())
+fn fill(
+    case: &mut Case,
+    entries: Entries,
+    written: WrittenCase,
+    links: &Links,
+) -> Result<(), String> {
+    for (name, value) in
+        entries.0.into_iter().filter(|(name, _)| !HIDDEN_FIELDS.contains(&name.as_str()))
+    {
+        let field = match field(value)? {
+            Field::Text(text) if !["id", "origin"].contains(&name.as_str()) => {
+                Field::Text(links.follow(text)?)
             }
-            "assert" => case.assertions = assertions::parse(value)?,
-            "reference" => case.reference = Some(field(value)?.as_str().to_owned()),
-            "source" => drop(case.fields.insert(name, Field::Text(scalar("source", value)?))),
-            _ => {
-                if name == "tags" {
-                    let tags = scalars(&name, value)?;
-                    case.tags = tags
-                        .iter()
-                        .flat_map(|tags| tags.split(','))
-                        .map(|tag| tag.trim().into())
-                        .collect();
-                }
-                let field = field(value)?;
-                if name == "conversation" {
-                    case.conversation = conversation(field.as_str())?;
-                }
-                case.fields.insert(name, field);
-            }
-        }
+            other => other,
+        };
+        case.fields.insert(name, field);
     }
-    if case.runs_code() && !case.is_cpp() {
-        let language = case.text("language").unwrap_or_default();
-        return Err(format!(
-            "pcr cannot run `{language}` code. Use `cpp`, or check the reply with `assert`."
-        ));
-    }
-    if case.test.as_deref().is_some_and(|test| !cpp::has_main(test)) {
-        return Err(
-            "`test` has no `main`. Write a whole driver, or put an expression in `test_call`."
-                .into(),
-        );
-    }
-    Ok(())
+    let text =
+        |name, value: Option<_>| value.map(|value| links.follow(scalar(name, value)?)).transpose();
+    let list = |name, value: Option<_>| value.map_or(Ok(Vec::new()), |value| scalars(name, value));
+    case.fields.extend(
+        text("source", written.source)?.map(|source| ("source".into(), Field::Text(source))),
+    );
+    case.test = text("test", written.test)?.filter(|test| !test.trim().is_empty());
+    case.test_calls = list("test_call", written.test_call)?;
+    case.reference =
+        written.reference.map(|value| links.follow(field(value)?.as_str().into())).transpose()?;
+    case.assertions =
+        written.assert.map_or(Ok(Vec::new()), |list| assertions::parse(list, links))?;
+    let threshold = written.threshold.and_then(|value| value.get().trim_matches('"').parse().ok());
+    case.threshold = threshold.filter(|score| (f64::EPSILON..=1.0).contains(score));
+    let tags = list("tags", written.tags)?;
+    case.tags = tags.iter().flat_map(|tags| tags.split(',')).map(|tag| tag.trim().into()).collect();
+    case.conversation =
+        conversation(written.conversation.and(case.text("conversation")).unwrap_or_default())?;
+    pcr_check::program::obstacle(case).map_or(Ok(()), Err)
 }
 
 /// Anything but a list with roles is an ordinary variable.
@@ -159,7 +169,7 @@ fn misspelling(name: &str) -> Option<String> {
 /// A misspelt check beside a real one would pass in silence.
 pub fn refuse_near_misses(cases: &[Case], is_variable: impl Fn(&str) -> bool) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
-    for case in cases {
+    for case in cases.iter().filter(|case| case.promptfoo.is_none()) {
         let mut unused = case.fields.keys().filter(|&name| seen.insert(name) && !is_variable(name));
         if let Some(problem) = unused.find_map(|name| misspelling(name)) {
             return Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)));

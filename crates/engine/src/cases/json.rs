@@ -1,7 +1,6 @@
 //! Cases in JSON and JSON Lines. Both are a run of values, each a case or a list of cases.
 
 use std::fmt;
-use std::path::Path;
 
 use pcr_core::case::Case;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -9,22 +8,23 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::fields::{self, Entries};
+use super::links::Links;
 use crate::{Error, Result};
 
-pub fn cases(path: &Path, text: &str) -> Result<Vec<Case>> {
+pub fn cases(name: &str, text: &str, links: &Links) -> Result<Vec<Case>> {
     let (mut cases, mut line, mut counted) = (Vec::new(), 1, 0);
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.map_err(|error| {
             let problem = problem(&error);
-            let place = format!("{}:{}:{}", path.display(), error.line(), error.column());
+            let place = format!("{name}:{}:{}", error.line(), error.column());
             let fix = "JSON allows no comments, code fences or trailing commas.";
             Error::at(place, format!("this is not valid JSON: {problem}. {fix}"))
         })?;
-        for object in list(unwrap(value).map_err(|problem| Error::at(path.display(), problem))?) {
+        for object in list(unwrap(value).map_err(|problem| Error::at(name, problem))?) {
             let offset = object.get().as_ptr().addr() - text.as_ptr().addr();
             line += text[counted..offset].matches('\n').count();
             counted = offset;
-            cases.push(fields::case(format!("{}:{line}", path.display()), object)?);
+            cases.push(fields::case(format!("{name}:{line}"), object, links)?);
         }
     }
     Ok(cases)
@@ -75,6 +75,10 @@ fn unwrap(value: &RawValue) -> Result<&RawValue, String> {
         }
         None => Ok(cases),
     }
+}
+
+pub fn raw(value: &Value) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("a value serialises")
 }
 
 /// The items of a list. Any other value is a list of one.

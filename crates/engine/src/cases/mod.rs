@@ -4,34 +4,65 @@ mod assertions;
 mod fields;
 mod formats;
 mod json;
+mod links;
+mod names;
+mod written;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::Glob;
+use pcr_core::assertion::Assertion;
 use pcr_core::case::Case;
+use pcr_core::digest::Digest;
 use pcr_core::placeholder;
 use pcr_core::text::suggestion;
 use serde_json::Value;
 
 pub use fields::refuse_near_misses;
 use formats::Format;
+pub use formats::cell;
+pub use formats::table::Table;
+pub use links::{Links, script_target};
+pub use names::Names;
+pub use written::Kind;
 
-use crate::config::PromptTable;
+use crate::config::{self, PromptTable};
 use crate::git::Tree;
-use crate::{Error, Options, Result, files};
+use crate::{Error, Options, Result, files, promptfoo};
 
-pub fn load(tree: &Tree, entry: &PromptTable) -> Result<Vec<Case>> {
-    // A workbook is named as such before it can fail as text.
-    Format::of(&entry.cases)?;
-    parse(entry, &tree.read(&entry.cases, files::MAX_CASES_MIB)?)
+/// The suite's own files: one, those in a folder, or those that match a pattern.
+fn suite_files(tree: &Tree, suite: &Path) -> Result<Vec<PathBuf>> {
+    if tree.has(suite) || tree.names(suite).is_empty() {
+        return tree.matching(suite);
+    }
+    let mut found = tree.matching(&suite.join("*"))?;
+    found.retain(|path| {
+        files::has_ending(path, &formats::ENDINGS) && !path.ends_with(config::FILE_NAME)
+    });
+    Ok(found)
 }
 
-pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
-    let path = &entry.cases;
-    let mut cases = match Format::of(path)? {
-        Some(format) => json::cases(path, &format.to_json(path, text)?)?,
-        None => json::cases(path, text)?,
+pub fn paths(tree: &Tree, entry: &PromptTable) -> Vec<PathBuf> {
+    let mut paths = suite_files(tree, &entry.cases).unwrap_or_default();
+    paths.extend(entry.promptfoo.iter().flat_map(|pairing| pairing.test_files.clone()));
+    paths
+}
+
+/// Of the suite's files. None if they may link to others, so that only its cases can tell.
+pub fn digest(tree: &Tree, entry: &PromptTable) -> Option<Digest> {
+    let read = |path: &PathBuf| {
+        let text = tree.read(path, files::MAX_CASES_MIB).ok()?;
+        (entry.promptfoo.is_none() && !text.contains("file:") && !text.contains("command"))
+            .then_some(text)
+    };
+    paths(tree, entry).iter().map(read).collect::<Option<Vec<_>>>().map(Digest::of)
+}
+
+pub fn load(tree: &Tree, entry: &PromptTable) -> Result<Vec<Case>> {
+    let mut cases = match &entry.promptfoo {
+        Some(pairing) => promptfoo::cases(tree, &entry.cases, pairing)?,
+        None => read_all(tree, &entry.cases)?,
     };
     for case in &mut cases {
         case.target = entry.build.as_ref().and_then(|build| target(&build.file, case));
@@ -40,7 +71,7 @@ pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
     if cases.is_empty() {
         let example = r#"[{"id": "greets", "input": "Hi", "assert": [{"type": "contains", "value": "Hello"}]}]"#;
         return Err(Error::at(
-            path.display(),
+            entry.cases.display(),
             format!("the suite has no case. Add one, such as {example}"),
         ));
     }
@@ -55,12 +86,51 @@ pub fn parse(entry: &PromptTable, text: &str) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+fn read_all(tree: &Tree, suite: &Path) -> Result<Vec<Case>> {
+    let (mut read, mut linked, mut cases) = (Vec::new(), Vec::new(), Vec::new());
+    for path in suite_files(tree, suite)? {
+        let links = Links::beside(tree, &path);
+        let parts = Format::of(&path)
+            .and_then(|format| format.to_json(&path, tree.bytes(&path, files::MAX_CASES_MIB)?));
+        let own = parts.and_then(|parts| {
+            parts.iter().map(|(name, text)| json::cases(name, text, &links)).collect()
+        });
+        linked.extend(
+            links.files().iter().filter(|file| **file != path).map(|file| files::absolute(file)),
+        );
+        read.push((path, own));
+    }
+    // A file that a case links to, such as a schema, holds no cases.
+    for (_, own) in read.into_iter().filter(|(path, _)| !linked.contains(&files::absolute(path))) {
+        let own: Vec<Vec<Case>> = own?;
+        own.into_iter()
+            .for_each(|part| if cases.is_empty() { cases = part } else { cases.extend(part) });
+    }
+    Ok(cases)
+}
+
+pub fn assertions(list: &Value, links: &Links) -> Result<Vec<Assertion>, String> {
+    assertions::parse(&json::raw(list), links)
+}
+
+/// The file that new cases go to: the last of the suite's that pcr can write.
+pub fn writable(entry: &PromptTable) -> Result<PathBuf> {
+    let mut paths = suite_files(&Tree::Disk, &entry.cases)?.into_iter();
+    let path = paths.rfind(|path| Format::of(path).is_ok_and(|format| format != Format::Workbook));
+    let problem =
+        "pcr cannot add to a workbook or a promptfoo project. Add the case there yourself.";
+    path.filter(|_| entry.promptfoo.is_none())
+        .ok_or_else(|| Error::at(entry.cases.display(), problem))
+}
+
 /// A valid suite with one more case at its end. No other byte changes.
 pub fn with_case(path: &Path, text: &str, case: &Value) -> Result<String> {
-    match Format::of(path)? {
-        Some(format) => format.with_case(path, text, case),
-        None => Ok(json::with_case(text, case)),
-    }
+    Format::of(path)?.with_case(path, text, case)
+}
+
+/// The JSON Schema of a suite.
+pub fn schema() -> Value {
+    schemars::schema_for!(written::Suite).to_value()
 }
 
 /// A case that lacks a field of the pattern has no patch to build.

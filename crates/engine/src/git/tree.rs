@@ -6,8 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use globset::GlobBuilder;
+
 use super::{Repo, entries};
 use crate::{Error, Result, files};
+
+const MAX_DEPTH: usize = 32;
 
 /// Tracked files, from the repository's root, each with the id of its content.
 pub type Listing = BTreeMap<PathBuf, String>;
@@ -54,7 +58,7 @@ impl Tree {
     }
 
     pub fn read(&self, path: &Path, max_mib: u64) -> Result<String> {
-        files::decode(path, &self.bytes(path, max_mib)?)
+        files::decode(path, self.bytes(path, max_mib)?)
     }
 
     pub fn has(&self, path: &Path) -> bool {
@@ -64,6 +68,44 @@ impl Tree {
                 .is_ok_and(|object| object.is_some_and(|object| object.is_blob)),
             None => path.is_file(),
         }
+    }
+
+    /// On the disk a link may lead anywhere. Git follows links only within a commit.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        let real = path.canonicalize().ok().filter(|_| matches!(self.base(), Tree::Disk));
+        real.unwrap_or_else(|| files::absolute(path))
+    }
+
+    /// The file itself, or those that match it as a pattern, in order. Hidden ones are passed over.
+    pub fn matching(&self, pattern: &Path) -> Result<Vec<PathBuf>> {
+        let is_wild = |part: &OsStr| part.to_string_lossy().contains(['*', '?', '[', '{']);
+        if !pattern.iter().any(is_wild) || self.has(pattern) {
+            return Ok(vec![pattern.to_owned()]);
+        }
+        let start: PathBuf = pattern.iter().take_while(|part| !is_wild(part)).collect();
+        let rest = pattern.strip_prefix(&start).unwrap_or(pattern).to_string_lossy();
+        let depth = if rest.contains("**") { MAX_DEPTH } else { rest.split('/').count() };
+        let glob = GlobBuilder::new(&rest).literal_separator(true).build();
+        let glob = glob.map_err(|error| Error::at(pattern.display(), error))?.compile_matcher();
+        let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = pending.pop() {
+            let names = self.names(&start.join(&folder).join("."));
+            for inner in names
+                .iter()
+                .filter(|name| !name.starts_with(['.', '~']))
+                .map(|name| folder.join(name))
+            {
+                let path = start.join(&inner);
+                if self.has(&path) {
+                    found.extend(glob.is_match(&inner).then_some(path));
+                } else if inner.iter().count() < depth && !path.is_symlink() {
+                    pending.push(inner);
+                }
+            }
+        }
+        found.sort();
+        let none = || Error::at(pattern.display(), "no file matches. Correct the pattern.");
+        Some(found).filter(|found| !found.is_empty()).ok_or_else(none)
     }
 
     /// The names in a folder. None if there is no such folder.

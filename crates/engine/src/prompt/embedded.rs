@@ -4,18 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
-use pcr_core::text::{line_of, suggestion};
+use pcr_core::text::suggestion;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::data::{self, Format};
 use crate::{Error, Result};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Json,
-    Yaml,
-    Toml,
-}
 
 /// A parsed file, and the way to the prompt in it.
 pub struct Document<'a> {
@@ -23,39 +17,6 @@ pub struct Document<'a> {
     text: &'a str,
     root: Value,
     steps: Vec<String>,
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
-            "json" => Some(Self::Json),
-            "yaml" | "yml" => Some(Self::Yaml),
-            "toml" => Some(Self::Toml),
-            _ => None,
-        }
-    }
-
-    /// An error is a line and a problem. It never quotes the file, which may hold keys.
-    pub fn parse(self, text: &str) -> Result<Value, (usize, String)> {
-        match self {
-            Self::Json => {
-                serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
-            }
-            Self::Toml => toml::from_str(text).map_err(|error| {
-                (
-                    error.span().map_or(1, |span| line_of(text, span.start)),
-                    error.message().to_owned(),
-                )
-            }),
-            Self::Yaml => serde_saphyr::from_str_with_options(
-                text,
-                serde_saphyr::options! { strict_booleans: true, with_snippet: false },
-            )
-            .map_err(|error| {
-                (error.location().map_or(1, |place| place.line() as usize), error.to_string())
-            }),
-        }
-    }
 }
 
 impl<'a> Document<'a> {
@@ -67,9 +28,7 @@ impl<'a> Document<'a> {
                 "`key` needs a .json, .yaml or .toml file. For source code, use `command`.",
             )
         })?;
-        let root = format
-            .parse(text)
-            .map_err(|(line, problem)| Error::at(format!("{}:{line}", path.display()), problem))?;
+        let root = format.parse(text).map_err(|problem| data::placed(path, problem))?;
         let dotted = key.replace('[', ".").replace(']', "");
         let (mut rest, mut value, mut steps) = (dotted.trim_start_matches('.'), &root, Vec::new());
         while !rest.is_empty() {
@@ -175,7 +134,16 @@ impl<'a> Document<'a> {
                 let is_right = |span: &Range<usize>| {
                     self.is_only_change(&self.splice(span, " pcr"), &"pcr".into())
                 };
-                yaml_values(self.text, self.steps.last()?).find(is_right)
+                let name = self.steps.last()?;
+                let lead = if name.parse::<usize>().is_ok() { "-" } else { name };
+                // Each guess takes a parse of the whole file, so it must hold the prompt's first word.
+                let word = self.value().as_str().and_then(|text| {
+                    text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty())
+                });
+                let guesses = yaml_values(self.text, lead).chain(yaml_quotes(self.text));
+                guesses
+                    .filter(|span| self.text[span.clone()].contains(word.unwrap_or_default()))
+                    .find(is_right)
             }
         }
     }
@@ -185,18 +153,32 @@ fn child<'v>(value: &'v Value, step: &str) -> Option<&'v Value> {
     value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?))
 }
 
-/// For each `name:` in block style, the text from its colon to the last line indented under it.
+/// Each stretch in quotes, which is how a value stands in a list in brackets.
+fn yaml_quotes(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let opens = |&(at, _): &(usize, &str)| text[..at].trim_end().ends_with(['[', ',', ':']);
+    text.match_indices(['"', '\'']).filter(opens).filter_map(|(start, quote)| {
+        let mut ends = text[start + 1..].match_indices(quote).map(|(at, _)| start + at + 2);
+        let end = ends.find(|&end| text[end..].trim_start().starts_with([',', ']', '}']))?;
+        Some(text[..start].trim_end_matches(' ').len()..end)
+    })
+}
+
+/// For each `name:` or `-` in block style, the text from there to the last line indented under it.
 fn yaml_values<'t>(text: &'t str, name: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
     text.match_indices(name).filter_map(move |(at, _)| {
-        let after =
-            text[at + name.len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?;
+        let (after, is_item) = (&text[at + name.len()..], name == "-");
+        let after = if is_item {
+            after
+        } else {
+            after.trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?
+        };
         let before = text[..at].rsplit('\n').next()?.trim_end_matches(['"', '\'']);
         before.trim_matches([' ', '-']).is_empty().then_some(())?;
         let is_under = |line: &&str| {
             let indent = line.len() - line.trim_start().len();
             line.trim().is_empty()
                 || indent > before.len()
-                || (indent == before.len() && line.trim_start().starts_with("- "))
+                || (!is_item && indent == before.len() && line.trim_start().starts_with("- "))
         };
         let mut lines = after.split_inclusive('\n');
         let length = lines.next().map_or(0, str::len)
@@ -223,6 +205,10 @@ mod tests {
         assert_eq!(
             restored("f.yml", "a.p", old, now),
             "# new\np: other\na:\n  p: |\n    One.\n\n    # Two.\n  t: 2 # raised\n"
+        );
+        assert_eq!(
+            restored("f.yml", "p.1", "p:\n- a\n- |\n  b\n- c", "p:\n- x\n- y\n- z"),
+            "p:\n- x\n- |\n  b\n- z"
         );
         assert_eq!(
             restored("f.yml", "m", "m:\n- role: a\nt: 1", "m:\n- role: b\nt: 2"),

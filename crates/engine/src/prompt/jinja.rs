@@ -11,7 +11,7 @@ use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
 use pcr_core::case::{Case, Field, HIDDEN_FIELDS};
 use pcr_core::text::near_miss;
 
-use super::{MAX_RENDERED_BYTES, too_long, unknown_variable};
+use super::{MAX_RENDERED_BYTES, nunjucks, too_long, unknown_variable};
 use crate::git::Tree;
 use crate::{Error, Result, files};
 
@@ -28,18 +28,32 @@ pub struct Jinja {
     used: Mutex<BTreeSet<String>>,
 }
 
-impl Jinja {
-    pub fn new(path: &Path, text: &str, tree: &Tree, project: &Path) -> Result<Self> {
-        let mut environment = Environment::new();
-        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
-        environment.set_syntax(syntax.expect("the default delimiters are valid"));
-        environment.set_auto_escape_callback(|_| AutoEscape::None);
-        // `{% if edge %}` may test an optional field, but printing a missing one is an error.
-        environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-        environment.set_fuel(Some(FUEL));
+pub(super) fn environment(is_nunjucks: bool) -> Environment<'static> {
+    let mut environment = Environment::new();
+    let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    // `{% if edge %}` may test an optional field, but printing a missing one is an error.
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.set_fuel(Some(FUEL));
+    if is_nunjucks {
+        nunjucks::adapt(&mut environment);
+    }
+    environment
+}
 
+impl Jinja {
+    pub fn new(
+        path: &Path,
+        text: &str,
+        is_nunjucks: bool,
+        tree: &Tree,
+        project: &Path,
+    ) -> Result<Self> {
+        let mut environment = environment(is_nunjucks);
+        let text = if is_nunjucks { nunjucks::translated(text) } else { text.to_owned() };
         let folders = [path.with_file_name("."), project.to_owned()];
-        let roots = folders.each_ref().map(|folder| real(tree, folder));
+        let roots = folders.each_ref().map(|folder| tree.real(folder));
         let (finder, reader) = (tree.clone(), tree.clone());
         let join: Arc<Join> = Arc::new(move |name, parent| {
             let beside = Path::new(parent).with_file_name(name);
@@ -53,7 +67,7 @@ impl Jinja {
 
         let name = path.to_string_lossy().into_owned();
         environment
-            .add_template_owned(name.clone(), text.to_owned())
+            .add_template_owned(name.clone(), text)
             .map_err(|error| Error::at(place(&error), problem(&error)))?;
         Ok(Self { environment, name, join, used: Mutex::default() })
     }
@@ -144,7 +158,7 @@ fn include(
     if !tree.has(path) {
         return Ok(None);
     }
-    let real = real(tree, path);
+    let real = tree.real(path);
     let refuse = |problem: String| minijinja::Error::new(ErrorKind::InvalidOperation, problem);
     let is_open = |inner: &Path| inner.iter().all(|part| !part.to_string_lossy().starts_with('.'));
     if !roots.iter().any(|root| real.strip_prefix(root).is_ok_and(is_open)) {
@@ -154,14 +168,6 @@ fn include(
         )));
     }
     tree.read(path, files::MAX_PROMPT_MIB).map(Some).map_err(|error| refuse(error.to_string()))
-}
-
-/// On the disk a link may lead anywhere. Git follows links only within a commit.
-fn real(tree: &Tree, path: &Path) -> PathBuf {
-    path.canonicalize()
-        .ok()
-        .filter(|_| matches!(tree.base(), Tree::Disk))
-        .unwrap_or_else(|| files::absolute(path))
 }
 
 fn innermost(error: &minijinja::Error) -> &minijinja::Error {
@@ -174,7 +180,7 @@ fn place(error: &minijinja::Error) -> String {
     format!("{}:{}", error.name().unwrap_or("the prompt"), error.line().unwrap_or(1))
 }
 
-fn problem(error: &minijinja::Error) -> String {
+pub(super) fn problem(error: &minijinja::Error) -> String {
     let fix = match error.kind() {
         ErrorKind::SyntaxError => ". Put literal braces between {% raw %} and {% endraw %}",
         ErrorKind::OutOfFuel => ". Shorten the template's loops",
@@ -196,12 +202,17 @@ struct Variables {
 
 impl Object for Variables {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let name = key.as_str()?.to_lowercase();
+        let name = key.as_str()?;
+        let name = if self.case.promptfoo.is_some() { name.into() } else { name.to_lowercase() };
         let value = self.case.variable(&name).map(|field| match field {
             Field::Text(text) => Value::from(text.as_str()),
-            Field::Json(json) => Value::from(Serde(
-                serde_json::from_str::<serde_json::Value>(json).unwrap_or_default(),
-            )),
+            Field::Json(json) => match field.value() {
+                // `1.10` must not be printed as `1.1`.
+                serde_json::Value::Number(number) if number.to_string() != *json => {
+                    Value::from(json.as_str())
+                }
+                value => Value::from(Serde(value)),
+            },
         });
         let mut asked = self.asked.lock().expect("no holder panics");
         asked.retain(|earlier| *earlier != name);

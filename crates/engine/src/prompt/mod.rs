@@ -2,6 +2,7 @@
 
 pub mod embedded;
 mod jinja;
+mod nunjucks;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -15,11 +16,12 @@ use serde::{Deserialize, Serialize};
 use crate::git::Tree;
 use crate::{Error, Result};
 use jinja::Jinja;
+pub use nunjucks::Nunjucks;
 pub use source::Source;
 
 const MAX_RENDERED_BYTES: usize = 64 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Template {
     /// `{{ name }}` is filled, and all else is literal.
@@ -27,6 +29,8 @@ pub enum Template {
     Jinja,
     /// Everything is literal.
     None,
+    /// As promptfoo fills and sends it.
+    Promptfoo,
 }
 
 pcr_core::named_by_serde!(Template);
@@ -60,8 +64,10 @@ impl Prompt {
         let form = |(_, text): &(_, String)| match template {
             Template::Plain => Ok(Form::Plain(placeholder::find(text))),
             Template::None => Ok(Form::Plain(Vec::new())),
-            Template::Jinja => Jinja::new(&source.path, text, tree, project)
-                .map(|jinja| Form::Jinja(Box::new(jinja))),
+            Template::Jinja | Template::Promptfoo => {
+                Jinja::new(&source.path, text, template == Template::Promptfoo, tree, project)
+                    .map(|jinja| Form::Jinja(Box::new(jinja)))
+            }
         };
         Ok(Self {
             forms: source.parts.iter().map(form).collect::<Result<_>>()?,
@@ -143,6 +149,9 @@ impl Prompt {
                 Form::Jinja(jinja) => jinja.render(case)?,
             };
             any_filled |= filled;
+            if self.template == Template::Promptfoo && role.is_none() {
+                return nunjucks::messages(content, case, &self.source.name).map(Request::new);
+            }
             if filled || !content.is_empty() {
                 messages.push(Message {
                     role: role.unwrap_or(if filled && !asks { Role::User } else { Role::System }),
@@ -150,16 +159,28 @@ impl Prompt {
                 });
             }
         }
+        if self.template == Template::Promptfoo {
+            let is_wrapped = case
+                .promptfoo
+                .as_ref()
+                .is_some_and(|it| !it.prefix.is_empty() || !it.suffix.is_empty());
+            let problem = "`prefix` and `suffix` do not go with a chat prompt. Remove them.";
+            return if is_wrapped {
+                Err(Error::at(&case.place, problem))
+            } else {
+                Ok(Request::new(messages))
+            };
+        }
         let own_question =
             messages.iter().rposition(|message| message.role == Role::User).filter(|_| any_filled);
         let at = own_question.unwrap_or(messages.len());
         messages.splice(at..at, case.conversation.iter().cloned());
         if own_question.is_some() {
-            return Ok(Request { messages });
+            return Ok(Request::new(messages));
         }
         let parts: Vec<_> = [case.text("input"), case.source()].into_iter().flatten().collect();
         match (parts.is_empty(), asks) {
-            (true, true) => return Ok(Request { messages }),
+            (true, true) => return Ok(Request::new(messages)),
             (false, true) => {
                 let problem = format!(
                     "case `{}` ends its `conversation` with a user's turn, and has an input too. Keep one.",
@@ -177,7 +198,7 @@ impl Prompt {
             return Err(Error::at(&case.place, problem));
         }
         messages.push(Message { role: Role::User, content: parts.join("\n\n") });
-        Ok(Request { messages })
+        Ok(Request::new(messages))
     }
 
     fn fill(&self, text: &str, placeholders: &[Placeholder], case: &Case) -> Result<String> {

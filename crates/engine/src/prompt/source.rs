@@ -9,7 +9,9 @@ use pcr_core::text::one_line;
 use pcr_process::{Command, Ending, supervise};
 use serde_json::Value;
 
-use super::embedded::{Document, Format};
+use super::embedded::Document;
+use crate::config::PromptTable;
+use crate::data::Format;
 use crate::git::Tree;
 use crate::{Error, Result, files};
 
@@ -29,6 +31,34 @@ pub struct Source {
 }
 
 impl Source {
+    /// `path` is the entry's file.
+    pub fn of(entry: &PromptTable, path: &Path, tree: &Tree) -> Result<Self> {
+        let mut source = Self::read(tree, path, entry.key.as_deref())?;
+        if let (Some(pairing), [(None, text)]) = (&entry.promptfoo, &source.parts[..]) {
+            let parts = Self::between_rules(text);
+            source.is_whole_file &= pairing.part.is_none() || parts.len() == 1;
+            let text = match pairing.part {
+                Some(part) => parts
+                    .into_iter()
+                    .nth(part)
+                    .ok_or_else(|| Error::at(path.display(), "it has no such prompt."))?,
+                None => text.clone(),
+            };
+            // Messages are filled one by one, so that no value can break out of its own.
+            source.parts = whole(Some(Format::Json), text, &source.name)?;
+            source.is_whole_file &= source.parts[0].0.is_none();
+        }
+        Ok(source)
+    }
+
+    /// The prompts that promptfoo finds in a text file.
+    pub fn between_rules(text: &str) -> Vec<String> {
+        let lines: Vec<_> = text.lines().collect();
+        let parts =
+            lines.split(|line| line.trim() == "---").map(|part| part.join("\n").trim().to_owned());
+        parts.filter(|part| !part.is_empty()).collect()
+    }
+
     pub fn read(tree: &Tree, path: &Path, key: Option<&str>) -> Result<Self> {
         let text = tree.read(path, files::MAX_PROMPT_MIB)?;
         let name = key.map_or_else(
@@ -71,11 +101,7 @@ impl Source {
             )
             .await?
         };
-        let finished = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .and_then(|runtime| runtime.block_on(run));
-        let finished = finished
+        let finished = pcr_process::block_on(run)
             .map_err(|error| Error::Environment(format!("cannot run `{line}`: {error}")))?;
         if !matches!(finished.ending, Ending::Exited(status) if status.success())
             || finished.stdout.trim().is_empty()
@@ -94,7 +120,7 @@ impl Source {
 
 type Parts = Vec<(Option<Role>, String)>;
 
-fn whole(format: Option<Format>, text: String, name: &str) -> Result<Parts> {
+pub(super) fn whole(format: Option<Format>, text: String, name: &str) -> Result<Parts> {
     let value = format.and_then(|format| format.parse(&text).ok()).unwrap_or_default();
     Ok(chat(&value, name)?.unwrap_or_else(|| vec![(None, text)]))
 }

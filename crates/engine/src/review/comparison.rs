@@ -164,7 +164,14 @@ impl Delta {
         else {
             return Ok(None);
         };
-        new.parse_cases()?;
+        if let Err(error) = new.parse_cases() {
+            // A suite that was already broken in this way should not stop every commit.
+            let is_as_before = |old: &mut State| {
+                old.asks_alike(new)
+                    && old.parse_cases().is_err_and(|was| was.to_string() == error.to_string())
+            };
+            return if before.as_mut().is_some_and(is_as_before) { Ok(None) } else { Err(error) };
+        }
         let (mut facts, mut edited, mut keeps_its_cases) = (Vec::new(), Vec::new(), true);
         if let Some(old) = &mut before {
             // A suite that was broken or missing guarded nothing.

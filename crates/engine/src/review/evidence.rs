@@ -9,7 +9,7 @@ use pcr_core::verdict::Status;
 use super::assess::Review;
 use super::comparison::Delta;
 use super::records;
-use super::workspace::is_ci;
+use crate::config::is_ci;
 use crate::subject::Subject;
 use crate::{Result, cases};
 
@@ -118,7 +118,7 @@ fn authors(review: &Review, delta: &Delta) -> Result<Vec<String>> {
         delta.versions.before.map(part) != delta.versions.after.map(part)
     };
     files.extend(is_changed(|print| print.model).then(|| state.config.path.clone()));
-    files.extend((!delta.edited.is_empty()).then(|| state.entry.cases.clone()));
+    files.extend(delta.edited.iter().take(1).flat_map(|_| cases::paths(&state.tree, &state.entry)));
     let log = review.repo.on_paths(
         &["log", "--no-merges", "--format=%ae", &format!("{}..HEAD", review.base.fork)],
         &files,

@@ -8,13 +8,17 @@ use super::assess::Review;
 use super::comparison::Delta;
 use super::evidence;
 use super::planner::Planner;
-use super::workspace::{Workspace, is_ci};
+use super::workspace::Workspace;
 use crate::bench::Bench;
-use crate::config::Config;
-use crate::job::Compared;
-use crate::{Error, Event, Options, Result, cases, conclude, responder};
+use crate::config::{Config, is_ci};
+use crate::job::{self, Compared};
+use crate::judges::{self, Judges};
+use crate::{Error, Event, Options, Result, cases, conclude, promptfoo, responder};
 
 pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
+    if let Some((.., result)) = first_two(options, events)? {
+        return Ok(result);
+    }
     let mut review = Workspace::find(options)?.rated_review(options)?;
     let (subjects, bench, mut result) = sample(&review, options, events)?;
     let is_standard = !options.dry_run
@@ -49,7 +53,51 @@ const NOT_EVIDENCE: &str = "this run is not evidence, as it chose its own cases 
 
 /// The same trials, with nothing recorded.
 pub fn compare(options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
+    if let Some(compared) = first_two(options, events)? {
+        return Ok(compared);
+    }
     sample(&Workspace::find(options)?.rated_review(options)?, options, events)
+}
+
+/// A promptfoo config's first two prompts are compared, unless it has an edit to compare with git.
+fn first_two(options: &Options, events: &dyn Fn(Event)) -> Result<Option<Compared>> {
+    let named = options
+        .config
+        .as_deref()
+        .filter(|path| promptfoo::is_config(path) && options.base.is_none());
+    let Some(config) = named.map(|path| Config::find(Some(path))).transpose()? else {
+        return Ok(None);
+    };
+    let is_edited = || {
+        let review = Workspace::find(options).and_then(|workspace| workspace.review(options));
+        review.is_ok_and(|review| {
+            review.comparison.deltas.iter().any(|delta| delta.before.is_some())
+                && review.comparison.old.is_some()
+        })
+    };
+    let pairs = job::first_two(&config);
+    (!pairs.is_empty() && !is_edited())
+        .then(|| job::compare_all(&pairs, &config, options, events))
+        .transpose()
+}
+
+/// Whether the base sends a key there too, as its model or as a judge.
+fn is_named_by_base(judge: &Config, review: &Review, options: &Options) -> bool {
+    let (ruling, plain) = (review.ruling.clone().unwrap_or_default(), &Options::default());
+    let earlier = review
+        .comparison
+        .deltas
+        .iter()
+        .flat_map(|delta| &delta.before)
+        .flat_map(|state| &state.cases);
+    let seated = earlier
+        .flat_map(judges::questions)
+        .filter_map(|judged| judges::seated(judged, &ruling, options).ok());
+    let tables = [&ruling.judge, &ruling.embeddings].into_iter().flatten();
+    let mut named =
+        tables.map(|table| Config { model: table.clone(), ..Config::default() }).chain(seated);
+    ruling.endpoint(options) == judge.endpoint(plain)
+        || named.any(|named| named.endpoint(plain) == judge.endpoint(plain))
 }
 
 fn standard(review: &Review, options: &Options) -> Standard {
@@ -71,7 +119,7 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
     // What a check may read and run is the base's to say, where the keys are not the author's.
     let mut config = (*review.comparison.new).clone();
     if let Some(ruling) = review.ruling.as_ref().filter(|_| is_ci()) {
-        config.check = ruling.check.clone();
+        (config.check, config.language) = (ruling.check.clone(), ruling.language.clone());
     }
     let is_gated = |delta: &&Delta| {
         !delta.only_its_source_changed() && (options.full || review.rollback_of(delta).is_none())
@@ -82,12 +130,11 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
         cases::select(&mut suites.iter_mut().collect::<Vec<_>>(), options)?;
     }
     let replay = responder::replay(options)?;
-    let bench = Bench::open(
-        &config,
-        options,
-        suites.iter().flatten().any(|case| case.runs_code())
-            || deltas.iter().flat_map(|delta| &delta.edited).any(|case| case.runs_code()),
-    )?;
+    let cases: Vec<_> =
+        suites.iter().flatten().chain(deltas.iter().flat_map(|delta| &delta.edited)).collect();
+    let is_trusted = |judge: &Config| !is_ci() || is_named_by_base(judge, review, options);
+    let judges = Judges::new(cases.iter().copied(), &config, options, replay.as_ref(), is_trusted)?;
+    let bench = Bench { judges, ..Bench::open(&config, options, &cases)? };
     let planner =
         Planner { review, options, config: &config, replay: replay.as_ref(), store: &bench.store };
     let mut planned: Vec<_> = deltas

@@ -8,9 +8,9 @@ use pcr_core::placeholder;
 use serde_json::{Value, json};
 
 use crate::config::{self, PromptTable};
+use crate::data::Format;
 use crate::git::{Repo, Tree};
 use crate::prompt::Source;
-use crate::prompt::embedded::Format;
 use crate::{Error, Options, Result, cases, files};
 
 const MAX_PROMPTS: usize = 20;
@@ -46,7 +46,8 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     let is_suite = |file: &&PathBuf| {
         let entry = PromptTable { cases: file.to_path_buf(), ..PromptTable::default() };
         files::has_ending(file, &["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv"])
-            && Tree::Disk.read(file, 64).is_ok_and(|text| cases::parse(&entry, &text).is_ok())
+            && files::bytes(file, 64).is_ok()
+            && cases::load(&Tree::Disk, &entry).is_ok()
     };
     let suites: Vec<_> = candidates.iter().filter(is_suite).collect();
 

@@ -39,7 +39,9 @@ pub fn status(options: &Options) -> Result<Standing> {
     let mut standing = workspace.verify(&review)?;
     let states = review.comparison.deltas.iter().filter_map(|delta| delta.after.as_ref());
     let mut files: Vec<_> = states
-        .flat_map(|state| state.prompt_files.iter().chain([&state.entry.cases]).cloned())
+        .flat_map(|state| {
+            [state.prompt_files.clone(), crate::cases::paths(&state.tree, &state.entry)].concat()
+        })
         .collect();
     files.extend([review.records.folder.clone(), review.comparison.new.path.clone()]);
     if !standing.steps.is_empty() && review.repo.is_dirty(&files)? {

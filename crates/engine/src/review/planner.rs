@@ -12,8 +12,7 @@ use pcr_core::text::count;
 use super::assess::Review;
 use super::comparison::Delta;
 use super::state::State;
-use super::workspace::is_ci;
-use crate::config::Config;
+use crate::config::{Config, is_ci};
 use crate::git::Tree;
 use crate::recording::Replay;
 use crate::responder::{Responder, Surroundings};
@@ -83,6 +82,7 @@ impl Planner<'_> {
 
         let about = &mut subject.about;
         (about.rating, about.notes) = (Some(delta.rating.clone()), notes);
+        about.notes.extend(self.config.notes_on(&delta.after().entry));
         about.left_out = left_out.into_iter().map(|case| case.id).collect();
         if size < row.cases && row.cases != usize::MAX && size == delta.after().cases.len() {
             about.notes.push(format!(
@@ -119,32 +119,18 @@ impl Planner<'_> {
 
     fn own(&self) -> Vec<PathBuf> {
         let configs = self.review.comparison.old.as_deref().into_iter().chain([self.config]);
-        let suites = configs.flat_map(|config| &config.prompts).map(|entry| entry.cases.clone());
-        suites.chain([self.config.path.clone()]).chain(self.options.record.clone()).collect()
+        configs.flat_map(Config::inputs).chain(self.options.record.clone()).collect()
     }
 
     fn responder(&self, state: &State) -> Result<Responder> {
         let config = if state.config.model.name.is_some() { &state.config } else { self.config };
         let mut spec = config.model(self.options)?;
         if let Some(spec) = spec.as_mut().filter(|_| is_ci()) {
-            let endpoint = |config: &Config| {
-                let spec = config.model(self.options).ok().flatten();
-                let program = spec.as_ref().map(|spec| spec.name.clone()).map(|name| {
-                    if name.to_lowercase().starts_with("command:") {
-                        name
-                    } else {
-                        name.split(':').next().unwrap_or_default().into()
-                    }
-                });
-                (
-                    program,
-                    spec.and_then(|spec| spec.base_url),
-                    config.model.api_key_env.clone(),
-                    config.model.headers.clone(),
-                )
-            };
-            spec.keyless |= endpoint(config)
-                != endpoint(self.review.ruling.as_ref().unwrap_or(&Config::default()));
+            let ruling = Rc::new(self.review.ruling.clone().unwrap_or_default());
+            let mut named =
+                ruling.prompts.iter().map(|entry| ruling.for_prompt(entry)).chain([ruling.clone()]);
+            spec.keyless |=
+                named.all(|named| named.endpoint(self.options) != config.endpoint(self.options));
         }
         let around = Surroundings {
             config,

@@ -278,16 +278,15 @@ fn plan(
         })?;
     }
     // The suite stays, with any case added since, unless the old prompt cannot be filled from it.
-    let cases = now
-        .suite_text
-        .as_ref()
-        .ok()
-        .and_then(|text| crate::cases::parse(&now.entry, text).ok())
-        .unwrap_or_default();
+    let cases = crate::cases::load(&now.tree, &now.entry).unwrap_or_default();
     if then.prompt.as_ref().is_some_and(|prompt| {
         !cases.is_empty() && cases.iter().all(|case| prompt.request(case).is_err())
     }) {
-        whole.push((then.entry.cases.clone(), now.entry.cases.clone()));
+        let earlier = crate::cases::paths(&then.tree, &then.entry);
+        match (&earlier[..], &crate::cases::paths(&now.tree, &now.entry)[..]) {
+            ([from], [to]) => whole.push((from.clone(), to.clone())),
+            _ => whole.extend(earlier.iter().map(|path| (path.clone(), path.clone()))),
+        }
     }
     for (from, to) in whole {
         let (old, current) = (read(&then.tree, &from)?, read(&Tree::Disk, &to).unwrap_or_default());

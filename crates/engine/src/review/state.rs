@@ -6,7 +6,6 @@ use std::rc::Rc;
 use pcr_core::case::Case;
 use pcr_core::change::Fingerprint;
 use pcr_core::digest::Digest;
-use pcr_model::Provider;
 
 use crate::config::{Config, PromptTable};
 use crate::git::{Checkout, Repo, Tree};
@@ -24,26 +23,26 @@ pub struct State {
     /// What the prompt and the model are read from.
     pub prompt_files: Vec<PathBuf>,
     pub model_files: Vec<PathBuf>,
-    /// Parsed only when something changed, as most commits touch no prompt.
-    pub suite_text: Result<String>,
+    /// The cases are parsed only when something changed, as most commits touch no prompt.
+    suite_digest: Option<Digest>,
     pub cases: Vec<Case>,
 }
 
 impl State {
     /// It runs no command.
     pub fn load(entry: &PromptTable, config: &Rc<Config>, tree: &Tree) -> Result<Self> {
-        let suite_text = tree.read(&entry.cases, files::MAX_CASES_MIB);
+        let config = &config.for_prompt(entry);
         let (prompt, prompt_files, content) = match (&entry.command, &entry.file) {
             (None, Some(file)) => {
                 let prompt = Prompt::new(
-                    Source::read(tree, file, entry.key.as_deref())?,
+                    Source::of(entry, file, tree)?,
                     entry.template,
                     tree,
                     &config.root(),
                 )?;
                 // Only rendering finds an include whose name comes from a case.
-                if let (Template::Jinja, Ok(text)) = (prompt.template, &suite_text) {
-                    cases::parse(entry, text)
+                if prompt.template == Template::Jinja {
+                    cases::load(tree, entry)
                         .iter()
                         .flatten()
                         .for_each(|case| _ = prompt.request(case));
@@ -64,9 +63,9 @@ impl State {
             }
         };
         let spec = config.model(&Options::default())?;
-        let model_files = match spec.as_ref().map(|spec| spec.provider()) {
-            Some(Ok(Provider::Command(line))) => depends::declared(
-                line,
+        let model_files = match spec.as_ref().and_then(|spec| spec.provider().ok()?.line()) {
+            Some(line) => depends::declared(
+                &line,
                 &config.root(),
                 config.model.depends.as_deref().unwrap_or_default(),
                 config,
@@ -81,10 +80,15 @@ impl State {
                 .any(|own| files::absolute(own) == **path)
         };
         let beside: Vec<_> = model_files.iter().filter(|path| !is_own(path)).cloned().collect();
-        let settings = spec
-            .map(|spec| serde_json::json!([spec.name, spec.base_url, spec.settings]).to_string());
+        let settings = [Some(&config.model), config.judge.as_ref(), config.embeddings.as_ref()]
+            .map(|table| {
+                let spec = Config { model: table?.clone(), ..Config::default() }
+                    .model(&Options::default())
+                    .ok()??;
+                Some((spec.name, spec.base_url, spec.settings, spec.headers))
+            });
         let model_digest = Digest::of([
-            settings.unwrap_or_default(),
+            serde_json::json!(settings).to_string(),
             depends::contents(&beside, tree)?.to_string(),
         ]);
         Ok(Self {
@@ -96,13 +100,15 @@ impl State {
             model_digest,
             prompt_files,
             model_files: beside,
-            suite_text,
+            suite_digest: cases::digest(tree, entry),
             cases: Vec::new(),
         })
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.asks_alike(other) && self.suite_text.as_ref().ok() == other.suite_text.as_ref().ok()
+        self.asks_alike(other)
+            && self.suite_digest.is_some()
+            && self.suite_digest == other.suite_digest
     }
 
     pub fn asks_alike(&self, other: &Self) -> bool {
@@ -110,7 +116,7 @@ impl State {
     }
 
     pub fn parse_cases(&mut self) -> Result<()> {
-        self.cases = cases::parse(&self.entry, self.suite_text.as_ref().map_err(Clone::clone)?)?;
+        self.cases = cases::load(&self.tree, &self.entry)?;
         Ok(())
     }
 

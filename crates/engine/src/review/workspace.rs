@@ -9,7 +9,7 @@ use pcr_model::Secrets;
 
 use super::assess::Review;
 use super::hooks;
-use crate::config::{self, Config};
+use crate::config::{self, Config, is_ci};
 use crate::git::{Base, Branches, Repo, Tree};
 use crate::{Error, Options, Result};
 
@@ -17,11 +17,6 @@ pub struct Workspace {
     pub repo: Arc<Repo>,
     pub branches: Branches,
     pub config: PathBuf,
-}
-
-/// There, the code under review may be a stranger's while the keys are the team's.
-pub fn is_ci() -> bool {
-    std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
 }
 
 impl Workspace {

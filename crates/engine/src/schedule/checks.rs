@@ -1,24 +1,29 @@
-//! Runs a reply's checks, building each distinct program only once.
+//! Runs the checks that take a process, building each distinct program only once.
 
-use pcr_check::cpp::{self, Compiler, Program, Toolchain};
+use std::time::Duration;
+
+use pcr_check::command::Given;
 use pcr_check::sandbox::Sandbox;
-use pcr_check::{assertion, unfinished};
+use pcr_core::assertion::{CodeCheck, CommandCheck, Script};
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
-use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
-use pcr_core::reply::Reply;
-use pcr_core::request::Settings;
+use pcr_core::outcome::{FailureKind, Outcome, Unmeasured};
 use pcr_core::text::one_line;
-use tokio::sync::Semaphore;
+use pcr_process::script::Purpose;
+use serde_json::Value;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::turns::Turns;
 use crate::bench::Bench;
 use crate::subject::{Build, Slot};
 
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(120);
+
 pub struct Checks<'a> {
-    bench: &'a Bench,
+    pub bench: &'a Bench,
     /// A case to try each real build on.
     builds: Vec<(&'a Build, &'a Case)>,
+    ready: OnceCell<Result<(), Unmeasured>>,
     permits: Semaphore,
     turns: Turns<Digest>,
 }
@@ -34,69 +39,44 @@ impl<'a> Checks<'a> {
         let mut builds: Vec<_> =
             built.filter_map(|slot| Some((slot.subject.build.as_deref()?, slot.case()))).collect();
         builds.dedup_by(|a, b| std::ptr::eq(a.0, b.0));
-        Self { bench, builds, permits: Semaphore::new(bench.jobs), turns: Turns::new() }
+        Self {
+            bench,
+            builds,
+            ready: OnceCell::new(),
+            permits: Semaphore::new(bench.jobs),
+            turns: Turns::new(),
+        }
     }
 
     /// Starts every toolchain that the checks need.
     pub async fn ready(&self) -> Result<(), Unmeasured> {
-        if let Some(compiler) = &self.bench.compiler {
-            self.toolchain(compiler).await?;
-        }
-        for (build, case) in &self.builds {
-            sandbox(build, case).await?;
-        }
-        Ok(())
+        let start = async {
+            self.bench.workshop.start().await?;
+            for (build, case) in &self.builds {
+                sandbox(build, case).await?;
+            }
+            Ok(())
+        };
+        self.ready.get_or_init(|| Box::pin(start)).await.clone()
     }
 
-    async fn toolchain(&self, compiler: &Compiler) -> Result<&'a Toolchain, Unmeasured> {
-        self.bench
-            .toolchain
-            .get_or_init(|| Box::pin(compiler.start()))
-            .await
-            .as_ref()
-            .map_err(Unmeasured::halt)
-    }
-
-    /// The cheapest checks come first, and the first failure is the outcome.
-    pub async fn check(
+    /// One of the case's code checks, or else its tests.
+    pub async fn code(
         &self,
-        slot: Slot<'_>,
-        reply: &Reply,
-        settings: &Settings,
-    ) -> Result<Outcome, Unmeasured> {
-        if let Some(failure) = unfinished(slot.case(), reply, settings) {
-            return Ok(Outcome::Fail(failure));
-        }
-        let outcome = self.check_alone(slot.case(), reply).await?;
-        if outcome.passed() && slot.case().target.is_some() {
-            return Box::pin(self.check_in_project(slot, reply.answer())).await;
-        }
-        Ok(outcome)
-    }
-
-    /// The case's own checks, without a real build.
-    pub async fn check_alone(&self, case: &Case, reply: &Reply) -> Result<Outcome, Unmeasured> {
-        let outcome = assertion::check(case, reply)?;
-        match self.bench.compiler.as_ref().filter(|_| outcome.passed() && case.runs_code()) {
-            Some(compiler) => Box::pin(self.check_code(compiler, case, reply.answer())).await,
-            None => Ok(outcome),
-        }
-    }
-
-    async fn check_code(
-        &self,
-        compiler: &Compiler,
         case: &Case,
         answer: &str,
+        check: Option<&CodeCheck>,
     ) -> Result<Outcome, Unmeasured> {
-        let Some(fix) = cpp::fix(case, answer) else {
-            let message = format!("the reply is {:?}", one_line(answer, 80));
-            return Ok(Outcome::Fail(Failure::new(FailureKind::NoCode, message)));
+        let Some(fix) = pcr_check::code::fix(case, case.language(), answer) else {
+            return Ok(Outcome::fail(
+                FailureKind::NoCode,
+                format!("the reply is {:?}", one_line(answer, 80)),
+            ));
         };
-        for program in Program::all(case, &fix) {
-            let build = async { self.toolchain(compiler).await?.check(&program).await };
-            let outcome =
-                self.once(Digest::of([compiler.identity(), program.digest()]), build).await?;
+        let kit = self.bench.workshop.kit(case);
+        for job in kit.tools.jobs(case, &fix, check) {
+            let build = async { kit.toolchain().await?.carry_out(&job).await };
+            let outcome = self.once(kit.tools.key(&job), build).await?;
             if !outcome.passed() {
                 return Ok(outcome);
             }
@@ -104,7 +84,31 @@ impl<'a> Checks<'a> {
         Ok(Outcome::Pass)
     }
 
-    async fn check_in_project(&self, slot: Slot<'_>, answer: &str) -> Result<Outcome, Unmeasured> {
+    pub async fn command(
+        &self,
+        check: &CommandCheck,
+        case: &Case,
+        text: &str,
+    ) -> Result<Outcome, Unmeasured> {
+        let (shell, given) = (self.bench.workshop.shell(), Given::new(check, case, text));
+        self.once(shell.key(&given), shell.check(&given)).await
+    }
+
+    /// What it returned or threw. It may read anything, so that is never stored.
+    pub async fn script(
+        &self,
+        script: &Script,
+        purpose: Purpose,
+        arguments: Value,
+    ) -> Result<Result<Value, String>, Unmeasured> {
+        let _permit = self.permits.acquire().await;
+        let call = self.bench.workshop.interpreters.call(script, purpose, Some(arguments));
+        let slow =
+            |_| Unmeasured::once(format!("a script took over {} s", SCRIPT_TIMEOUT.as_secs()));
+        tokio::time::timeout(SCRIPT_TIMEOUT, call).await.map_err(slow)?.map_err(Unmeasured::once)
+    }
+
+    pub async fn in_project(&self, slot: Slot<'_>, answer: &str) -> Result<Outcome, Unmeasured> {
         let case = slot.case();
         let (Some(build), Some(target)) = (&slot.subject.build, &case.target) else {
             return Ok(Outcome::Pass);

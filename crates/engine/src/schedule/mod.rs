@@ -3,6 +3,7 @@
 //! It runs on one thread. The waiting is done by servers and child processes.
 
 mod checks;
+mod marks;
 mod notes;
 mod replies;
 mod throttle;
@@ -13,19 +14,22 @@ use std::cell::{Ref, RefCell};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use pcr_check::assertion::Answered;
 use pcr_core::drift::Handling;
 use pcr_core::outcome::{Outcome, Unmeasured};
 use pcr_core::plan::{Draw, Observation, Plan, Side};
 use pcr_core::reply::Reply;
-use pcr_core::usage::Meter;
+use pcr_core::usage::{self, Meter};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::bench::Bench;
-use crate::subject::Slot;
+use crate::subject::{Slot, Version};
 use crate::{Error, Event, Result};
 pub use checks::Checks;
+pub use marks::Marker;
+use marks::Trial;
 pub use notes::Notes;
-use replies::Replies;
+use replies::{Ask, Replies};
 
 /// Replies that may wait for a check before calls are held back. It bounds memory.
 const BACKLOG: usize = 256;
@@ -120,13 +124,31 @@ impl<'a> Scheduler<'a> {
     }
 
     async fn check(&self, slot: Slot<'_>, draw: Draw) -> Result<(Outcome, Reply), Unmeasured> {
-        let reply = self.replies.get(slot, draw, self.checks.ready()).await?;
-        Ok((
-            self.checks
-                .check(slot, &reply, &slot.subject.side(draw.side).model.label.settings)
-                .await?,
-            reply,
-        ))
+        let (Version { prompt, model, .. }, asked) =
+            (slot.subject.side(draw.side), slot.asked(draw.side));
+        let (case, request) =
+            (slot.case(), &|| model.request(prompt, &slot.subject.cases[asked.input]));
+        let ask = Ask {
+            model,
+            case: (draw.case, &case.id),
+            digest: asked.digest,
+            sample: draw.sample,
+            request,
+            refuse: &|_| None,
+        };
+        let reply = self.replies.get(ask, self.checks.ready()).await?;
+        let settings = &model.label.settings;
+        if let Some(failure) = pcr_check::unfinished(case, &reply, settings) {
+            return Ok((Outcome::Fail(failure), reply));
+        }
+        let given =
+            Answered { case, reply: &reply, settings, cost: usage::cost(&reply, model.prices) };
+        let trial = Some(Trial { replies: &self.replies, draw, request });
+        let mut outcome = Marker { checks: &self.checks, given, trial }.outcome().await?;
+        if outcome.passed() && case.target.is_some() {
+            outcome = Box::pin(self.checks.in_project(slot, reply.answer())).await?;
+        }
+        Ok((outcome, reply))
     }
 
     pub fn notes(&self, case: usize) -> Ref<'_, Notes> {
@@ -142,10 +164,9 @@ impl<'a> Scheduler<'a> {
 /// `None` if a signal came first. Children lead their own groups and miss the terminal's signals,
 /// so it is dropping `work` that kills them.
 pub fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<Option<T>> {
-    let failed = |error| Error::Environment(format!("cannot start the scheduler: {error}"));
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
-    let finished = runtime.block_on(async {
+    let failed =
+        |error: std::io::Error| Error::Environment(format!("cannot start the scheduler: {error}"));
+    let finished = pcr_process::block_on(async {
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok(tokio::select! {
@@ -155,6 +176,5 @@ pub fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<Option<T>> 
             done = work => Some(done),
         })
     });
-    runtime.shutdown_background();
     finished.map_err(failed)
 }

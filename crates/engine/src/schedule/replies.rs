@@ -3,9 +3,11 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use pcr_core::digest::Digest;
 use pcr_core::outcome::Unmeasured;
 use pcr_core::plan::Draw;
 use pcr_core::reply::Reply;
+use pcr_core::request::Request;
 use pcr_core::usage;
 use pcr_model::{CallError, Fault};
 use tokio::sync::Mutex;
@@ -16,7 +18,7 @@ use super::versions::Versions;
 use crate::Event;
 use crate::bench::Bench;
 use crate::recording::Line;
-use crate::responder::Origin;
+use crate::responder::{Origin, Responder};
 use crate::store::{ReplyKey, Stored};
 use crate::subject::Slot;
 
@@ -28,6 +30,19 @@ const BYTES_A_TOKEN: u64 = 4;
 const GUESSED_OUTPUT_TOKENS: u64 = 300;
 
 const NOT_RECORDED: &str = "the recording lacks a reply that is needed. Record again with these prompts, cases and repeats";
+
+/// One reply that a trial needs, from the model under test or from a judge.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    pub model: &'a Responder,
+    /// Its number in the plan, and its id.
+    pub case: (usize, &'a str),
+    pub digest: Digest,
+    pub sample: u32,
+    pub request: &'a dyn Fn() -> crate::Result<Request>,
+    /// Why a new reply is of no use. That is an error, so it is not stored.
+    pub refuse: &'a dyn Fn(&Reply) -> Option<String>,
+}
 
 pub struct Replies<'a> {
     bench: &'a Bench,
@@ -69,28 +84,25 @@ impl<'a> Replies<'a> {
     /// No call is made before `ready` has shown that its reply can be checked.
     pub async fn get(
         &self,
-        slot: Slot<'_>,
-        draw: Draw,
+        ask: Ask<'_>,
         ready: impl Future<Output = Result<(), Unmeasured>>,
     ) -> Result<Reply, Unmeasured> {
-        let version = slot.subject.side(draw.side);
-        let (label, request) = (&version.model.label, slot.asked(draw.side).digest);
-        let reply = match &version.model.origin {
+        let Ask { model, digest, sample, .. } = ask;
+        let reply = match &model.origin {
             Origin::Recorded(replay) => {
                 let reply = replay
-                    .reply(label, request, draw.sample)?
+                    .reply(&model.label, digest, sample)?
                     .ok_or_else(|| Unmeasured::once(NOT_RECORDED))?;
                 self.bench.spent.borrow_mut().replayed += 1;
                 reply
             }
             Origin::Live(_) => {
-                self.turns
-                    .take(slot.key(draw.side, draw.sample), self.stored_or_new(slot, draw, ready))
-                    .await?
+                let key = ReplyKey::new(model.identity, digest, sample);
+                self.turns.take(key, self.stored_or_new(key, ask, ready)).await?
             }
         };
         if let Some(recorder) = self.bench.recorder.borrow_mut().as_mut() {
-            recorder.add(&Line::new(label, &slot.case().id, request, draw.sample, &reply))?;
+            recorder.add(&Line::new(&model.label, ask.case.1, digest, sample, &reply))?;
         }
         Ok(reply)
     }
@@ -109,12 +121,11 @@ impl<'a> Replies<'a> {
 
     async fn stored_or_new(
         &self,
-        slot: Slot<'_>,
-        draw: Draw,
+        key: ReplyKey,
+        ask: Ask<'_>,
         ready: impl Future<Output = Result<(), Unmeasured>>,
     ) -> Result<Reply, Unmeasured> {
-        let (key, model) =
-            (slot.key(draw.side, draw.sample), slot.subject.side(draw.side).model.identity);
+        let model = ask.model.identity;
         let stored = match self.bench.store.reply(key)? {
             Some(stored)
                 if stored.created >= self.bench.not_before
@@ -127,7 +138,8 @@ impl<'a> Replies<'a> {
             outdated => {
                 ready.await?;
                 // Boxed, so that the many trials that make no call stay small.
-                let reply = Box::pin(self.throttle.run(self.call(slot, draw))).await?;
+                let reply = Box::pin(self.throttle.run(self.call(ask))).await?;
+                (ask.refuse)(&reply).map_or(Ok(()), |cause| Err(Unmeasured::once(cause)))?;
                 let stored = Stored { reply, created: self.bench.started };
                 self.bench.store.put_reply(key, stored, outdated.map(|stored| stored.created))?
             }
@@ -136,31 +148,31 @@ impl<'a> Replies<'a> {
         Ok(stored.reply)
     }
 
-    async fn call(&self, slot: Slot<'_>, draw: Draw) -> Result<Reply, Unmeasured> {
+    async fn call(&self, ask: Ask<'_>) -> Result<Reply, Unmeasured> {
         let first =
             if self.bench.max_cost.is_some() { Some(self.first_call.lock().await) } else { None };
         let _first = first.filter(|_| self.dearest.get().is_none());
-        let obstacle =
-            || self.lost.borrow().get(&draw.case).cloned().or_else(|| self.halted.borrow().clone());
+        let obstacle = || {
+            self.lost.borrow().get(&ask.case.0).cloned().or_else(|| self.halted.borrow().clone())
+        };
         if let Some(cause) = obstacle() {
             return Err(Unmeasured::once(cause));
         }
         if let Some(budget) = self.bench.max_calls.filter(|&budget| self.calls() >= budget) {
             return Err(Unmeasured::once(format!("the budget is spent (`--max-calls {budget}`)")));
         }
-        let version = slot.subject.side(draw.side);
-        let Origin::Live(model) = &version.model.origin else {
+        let Origin::Live(model) = &ask.model.origin else {
             unreachable!("a recording is never called")
         };
-        let request = version.prompt.request(&slot.subject.cases[slot.asked(draw.side).input])?;
+        let request = (ask.request)()?;
         if self.bench.dry_run {
-            let body = model.body(&request, draw.sample);
-            let cost = version.model.prices.map(|prices| {
+            let body = model.body(&request, ask.sample);
+            let cost = ask.model.prices.map(|prices| {
                 prices.of(body.to_string().len() as u64 / BYTES_A_TOKEN, GUESSED_OUTPUT_TOKENS)
             });
             (self.events)(Event::WouldCall {
-                case: &slot.case().id,
-                sample: draw.sample,
+                case: ask.case.1,
+                sample: ask.sample,
                 body: &body,
                 cost,
             });
@@ -195,12 +207,12 @@ impl<'a> Replies<'a> {
                 .is_some()
         };
         self.under_way.update(|calls| calls + 1);
-        let result = model.call(&request, draw.sample, retry).await;
+        let result = model.call(&request, ask.sample, retry).await;
         self.under_way.update(|calls| calls - 1);
         match result {
             Ok(reply) => {
                 let (cost, mut spent) =
-                    (usage::cost(&reply, version.model.prices), self.bench.spent.borrow_mut());
+                    (usage::cost(&reply, ask.model.prices), self.bench.spent.borrow_mut());
                 spent.cost = spent.cost.zip(cost).map(|(sum, cost)| sum + cost);
                 self.dearest.update(|dearest| dearest.into_iter().chain(cost).reduce(f64::max));
                 self.throttle.recover();
@@ -208,7 +220,7 @@ impl<'a> Replies<'a> {
                 self.lost_in_a_row.set(0);
                 Ok(reply)
             }
-            Err(error) => Err(self.lose(draw.case, error, self.answered.get() == answered_before)),
+            Err(error) => Err(self.lose(ask.case.0, error, self.answered.get() == answered_before)),
         }
     }
 

@@ -43,6 +43,12 @@ pub struct ReplyKey {
     pub sample: u32,
 }
 
+impl ReplyKey {
+    pub fn new(model: Digest, messages: Digest, sample: u32) -> Self {
+        Self { request: Digest::of([model, messages]), sample }
+    }
+}
+
 pub struct Stored {
     pub reply: Reply,
     /// When the run that asked for it started.

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pcr_core::case::{Case, Field};
+use pcr_core::case::Case;
 use pcr_core::drift::Drift;
 use pcr_core::result::{Command, PromptResult};
 use serde_json::{Map, Value, json};
@@ -93,17 +93,12 @@ pub fn add(new: &NewCase, suite: Option<&Path>, options: &Options) -> Result<Vec
 
 /// A copy of what a case asks, without its checks and notes.
 fn input_of(case: &Case, id: String) -> Map<String, Value> {
-    let value = |field: &Field| match field {
-        Field::Text(text) => json!(text),
-        Field::Json(json) => serde_json::from_str(json).unwrap_or_default(),
-    };
-    let fields = case
-        .fields
-        .iter()
-        .filter(|(name, _)| !["id", "reviewed", "constraint"].contains(&name.as_str()));
+    let fields = case.fields.iter().filter(|(name, _)| {
+        !["id", "reviewed", "constraint", "threshold"].contains(&name.as_str())
+    });
     [("id".into(), json!(id))]
         .into_iter()
-        .chain(fields.map(|(name, field)| (name.clone(), value(field))))
+        .chain(fields.map(|(name, field)| (name.clone(), field.value())))
         .collect()
 }
 
@@ -183,10 +178,10 @@ fn append(
     config: &Config,
     make: impl FnOnce(&[Case]) -> Result<Vec<Map<String, Value>>>,
 ) -> Result<Vec<String>> {
-    let (path, mut report) = (&entry.cases, Vec::new());
+    let (path, mut report) = (&cases::writable(entry)?, Vec::new());
     let edited = files::edited(path, &files::bytes(path, files::MAX_CASES_MIB)?, |text| {
         let mut text = text.to_owned();
-        let before = cases::parse(entry, &text)?;
+        let before = cases::load(&Tree::Disk, entry)?;
         for case in make(&before)? {
             report.push(format!(
                 "Added {} to {}.",
@@ -195,15 +190,17 @@ fn append(
             ));
             text = cases::with_case(path, &text, &Value::Object(case))?;
         }
-        let all = cases::parse(entry, &text)?;
+        let edit = [(files::absolute(path), text.clone())];
+        let all = cases::load(&Tree::Edited(Box::new(Tree::Disk), edit.into()), entry)?;
         if all.len() != before.len() + report.len() {
             return Err(Error::at(
                 path.display(),
                 "the file does not end with its list of cases. Move that list last.",
             ));
         }
-        let (old, new) = all.split_at(before.len());
-        let prompt = entry.file.as_ref().and_then(|_| job::prompt(None, entry, config).ok());
+        let (old, new): (Vec<_>, Vec<_>) =
+            all.iter().partition(|case| before.iter().any(|old| old.id == case.id));
+        let prompt = entry.file.as_ref().and_then(|_| job::prompt(entry, config).ok());
         for case in new {
             prompt.iter().try_for_each(|prompt| prompt.request(case).map(drop))?;
             if let Some(twin) = old.iter().find(|other| other.identity() == case.identity()) {

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use futures_util::{StreamExt, stream};
+use pcr_check::assertion::Answered;
 use pcr_core::case::Case;
 use pcr_core::findings::{CaseHealth, Health, Soundness};
 use pcr_core::outcome::Outcome;
 use pcr_core::reply::Reply;
+use pcr_core::request::Settings;
 use pcr_core::result::FORMAT_VERSION;
 use pcr_core::verdict::Verdict;
 
@@ -15,7 +17,7 @@ use super::staleness;
 use crate::bench::Bench;
 use crate::config::{Config, PromptTable};
 use crate::git::Tree;
-use crate::schedule::{self, Checks};
+use crate::schedule::{self, Checks, Marker};
 use crate::{Error, Options, Result, cases, files};
 
 /// Fewer trials than this say nothing about a case.
@@ -47,11 +49,14 @@ pub fn check(named: Option<&Path>, options: &Options) -> Result<Health> {
     let entries = suites(&config, named)?;
     let suites =
         entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
-    let bench = Bench::open(&config, options, suites.iter().flatten().any(Case::runs_code))?;
+    let bench = Bench::open(&config, options, &suites.iter().flatten().collect::<Vec<_>>())?;
     let checks = Checks::new(&bench, &[]);
     let mut health = Vec::new();
-    for (entry, cases) in entries.iter().zip(&suites) {
-        let stale = staleness::find(&entry.cases, &config.root(), cases)?;
+    for cases in &suites {
+        let mut stale = Vec::new();
+        for own in cases.chunk_by(|a, b| a.file() == b.file()) {
+            stale.extend(staleness::find(own[0].file().as_ref(), &config.root(), own)?);
+        }
         let answers = stream::iter(cases)
             .map(|case| of_answers(&checks, case))
             .buffered(4 * bench.jobs)
@@ -99,8 +104,10 @@ async fn of_answers(checks: &Checks<'_>, case: &Case) -> Vec<Problem> {
         .filter_map(|(text, is_reference)| Some((text?, is_reference)))
         .filter(|_| case.has_own_check())
     {
-        let reply = Reply { text: text.into(), ..Reply::default() };
-        problems.extend(match checks.check_alone(case, &reply).await {
+        let reply =
+            Reply { text: text.into(), finish_reason: Some("stop".into()), ..Reply::default() };
+        let given = Answered { case, reply: &reply, settings: &Settings::new(), cost: Some(0.0) };
+        problems.extend(match (Marker { checks, given, trial: None }).outcome().await {
             Ok(Outcome::Fail(failure)) if is_reference => Some((
                 Soundness::ReferenceFails,
                 format!(

@@ -1,6 +1,7 @@
 //! Models behind an HTTP API: where each service is, and which wire format it speaks.
 
 mod chat;
+mod embeddings;
 mod failure;
 mod gemini;
 mod messages;
@@ -24,6 +25,7 @@ enum Wire {
     Messages,
     Gemini,
     Ollama,
+    Embeddings,
 }
 
 pub struct Api {
@@ -57,6 +59,7 @@ impl Api {
             Wire::Chat => chat::body(&self.name, request, &mut settings),
             Wire::Responses => responses::body(&self.name, request, &mut settings),
             Wire::Messages => messages::body(&self.name, request, &mut settings),
+            Wire::Embeddings => embeddings::body(&self.name, request),
             Wire::Gemini => gemini::body(request, &mut settings),
             Wire::Ollama => ollama::body(&self.name, request, &mut settings),
         };
@@ -95,6 +98,7 @@ impl Api {
             Wire::Messages => messages::reply(&json),
             Wire::Gemini => gemini::reply(&json),
             Wire::Ollama => ollama::reply(&json),
+            Wire::Embeddings => embeddings::reply(&json),
         };
         let none = || {
             CallError::new(

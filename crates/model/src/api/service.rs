@@ -47,7 +47,17 @@ const AZURE: Service = Service {
     ..OPENAI
 };
 
-pub static SERVICES: [Service; 8] = [
+const OLLAMA: Service = Service {
+    prefixes: &["ollama:", "ollama:chat:"],
+    wire: Wire::Ollama,
+    url: "http://127.0.0.1:11434",
+    url_variable: "OLLAMA_HOST",
+    route: "/api/chat",
+    keys: &[("OLLAMA_API_KEY", BEARER)],
+    fields: r#"{"stream": false, "truncate": false, "shift": false}"#,
+};
+
+pub static SERVICES: [Service; 11] = [
     OPENAI,
     Service {
         prefixes: &["openai:responses:"],
@@ -80,14 +90,25 @@ pub static SERVICES: [Service; 8] = [
         keys: &[("GOOGLE_API_KEY", "x-goog-api-key"), ("GEMINI_API_KEY", "x-goog-api-key")],
         fields: "{}",
     },
+    OLLAMA,
     Service {
-        prefixes: &["ollama:", "ollama:chat:"],
-        wire: Wire::Ollama,
-        url: "http://127.0.0.1:11434",
-        url_variable: "OLLAMA_HOST",
-        route: "/api/chat",
-        keys: &[("OLLAMA_API_KEY", BEARER)],
-        fields: r#"{"stream": false, "truncate": false, "shift": false}"#,
+        prefixes: &["openai:embedding:"],
+        wire: Wire::Embeddings,
+        route: "/embeddings",
+        ..OPENAI
+    },
+    Service {
+        prefixes: &["azure:embedding:"],
+        wire: Wire::Embeddings,
+        route: "/openai/v1/embeddings",
+        ..AZURE
+    },
+    Service {
+        prefixes: &["ollama:embedding:"],
+        wire: Wire::Embeddings,
+        route: "/api/embed",
+        fields: r#"{"truncate": false}"#,
+        ..OLLAMA
     },
     Service {
         prefixes: &["openrouter:"],
@@ -110,9 +131,9 @@ impl Service {
             .clone()
             .or_else(|| variable(self.url_variable))
             .unwrap_or(self.url.into());
-        let base = match (self.wire, base.contains("://"), base.contains(':')) {
-            (Wire::Ollama, false, true) => format!("http://{base}"),
-            (Wire::Ollama, false, false) => format!("http://{base}:11434"),
+        let base = match (self.url == OLLAMA.url, base.contains("://"), base.contains(':')) {
+            (true, false, true) => format!("http://{base}"),
+            (true, false, false) => format!("http://{base}:11434"),
             _ => base,
         };
         let problem = format!(
@@ -130,7 +151,7 @@ impl Service {
         {
             route = route.replace(
                 "/v1",
-                &if self.wire == Wire::Chat {
+                &if self.wire != Wire::Responses {
                     format!("/deployments/{model}")
                 } else {
                     String::new()
@@ -161,7 +182,7 @@ impl Service {
         let (source, mut header) = named
             .or(self.keys.iter().copied().find(|(name, _)| variable(name).is_some()))
             .unwrap_or(self.keys[0]);
-        let key = variable(source).filter(|_| !spec.keyless);
+        let key = spec.api_key.clone().or_else(|| variable(source)).filter(|_| !spec.keyless);
         let is_hosted = self.url.starts_with("https") && url.as_str().starts_with(self.url);
         if key.is_none() && !spec.keyless && (named.is_some() || is_hosted) {
             return Err(format!(

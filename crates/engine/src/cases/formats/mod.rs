@@ -1,7 +1,9 @@
 //! Case files in other formats become JSON with each case on its own line number, so that one
 //! reader gives them all their meaning.
 
+pub mod cell;
 mod sheet;
+pub mod table;
 mod toml;
 mod yaml;
 
@@ -9,51 +11,71 @@ use std::path::Path;
 
 use serde_json::{Number, Value};
 
-use crate::{Error, Result};
+use crate::data::{Problem, placed};
+use crate::{Error, Result, files};
+use table::Table;
 
-/// A line, and what is wrong there.
-type Problem = (usize, String);
+pub const ENDINGS: [&str; 9] =
+    ["json", "jsonl", "ndjson", "yaml", "yml", "toml", "csv", "tsv", "xlsx"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
+    Json,
     Yaml,
     Toml,
     Sheet,
+    Workbook,
 }
 
 impl Format {
-    /// `None` for JSON.
-    pub fn of(path: &Path) -> Result<Option<Self>> {
+    pub fn of(path: &Path) -> Result<Self> {
         let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match ending.as_str() {
-            "yaml" | "yml" => Ok(Some(Self::Yaml)),
-            "toml" => Ok(Some(Self::Toml)),
-            "csv" | "tsv" => Ok(Some(Self::Sheet)),
-            "xlsx" | "xls" | "ods" => Err(Error::at(
-                path.display(),
-                "pcr does not read workbooks. Save the sheet as CSV.",
-            )),
-            _ => Ok(None),
-        }
+        Ok(match ending.as_str() {
+            "yaml" | "yml" => Self::Yaml,
+            "toml" => Self::Toml,
+            "csv" | "tsv" => Self::Sheet,
+            "xlsx" => Self::Workbook,
+            "xls" | "ods" | "numbers" => {
+                return Err(Error::at(
+                    path.display(),
+                    "pcr does not read this kind of workbook. Save it as xlsx.",
+                ));
+            }
+            _ => Self::Json,
+        })
     }
 
-    pub fn to_json(self, path: &Path, text: &str) -> Result<String> {
+    /// The JSON of each part of the file, with the name that places in it start with.
+    pub fn to_json(self, path: &Path, bytes: Vec<u8>) -> Result<Vec<(String, String)>> {
+        let (name, placed) = (path.display().to_string(), |problem| placed(path, problem));
+        if self == Self::Workbook {
+            let mut tables = Table::of_workbook(bytes).map_err(placed)?;
+            // Other worksheets hold notes.
+            if tables.iter().any(Table::has_header) {
+                tables.retain(Table::has_header);
+            }
+            let part = |table: &Table| {
+                let name = format!("{name}#{}", table.name.as_deref().unwrap_or_default());
+                let nodes = sheet::nodes(table)
+                    .map_err(|problem| crate::data::placed(name.as_ref(), problem))?;
+                Ok((name, written(nodes)))
+            };
+            return tables.iter().map(part).collect();
+        }
+        let text = files::decode(path, bytes)?;
         let nodes = match self {
-            Self::Yaml => yaml::nodes(text),
-            Self::Toml => toml::nodes(text),
-            Self::Sheet => sheet::nodes(text),
+            Self::Json | Self::Workbook => return Ok(vec![(name, text)]),
+            Self::Yaml => yaml::nodes(&text),
+            Self::Toml => toml::nodes(&text),
+            Self::Sheet => Table::of_text(&text).and_then(|table| sheet::nodes(&table)),
         };
-        let mut writer = Writer { json: String::new(), line: 1 };
-        for node in nodes.map_err(|problem| placed(path, problem))? {
-            writer.write("", &node);
-            writer.json.push(' ');
-        }
-        Ok(writer.json)
+        Ok(vec![(name, written(nodes.map_err(placed)?))])
     }
 
-    /// A valid suite with one more case at its end.
+    /// A valid suite with one more case at its end. No other byte changes.
     pub fn with_case(self, path: &Path, text: &str, case: &Value) -> Result<String> {
         let added = match self {
+            Self::Json | Self::Workbook => return Ok(super::json::with_case(text, case)),
             Self::Yaml => yaml::entry(text, case),
             Self::Toml => toml::entry(text, case),
             Self::Sheet => sheet::entry(text, case),
@@ -63,8 +85,13 @@ impl Format {
     }
 }
 
-fn placed(path: &Path, (line, problem): Problem) -> Error {
-    Error::at(format!("{}:{line}", path.display()), problem)
+fn written(nodes: Vec<Node>) -> String {
+    let mut writer = Writer { json: String::new(), line: 1 };
+    for node in nodes {
+        writer.write("", &node);
+        writer.json.push(' ');
+    }
+    writer.json
 }
 
 enum Node {
@@ -89,7 +116,6 @@ impl Writer {
     fn write(&mut self, key: &str, node: &Node) {
         match node {
             Node::Null => self.json += "null",
-            Node::Plain(text) if key == "input" && !is_usual_number(text) => self.quote(text),
             Node::Plain(text) if is_json_scalar(text) => self.json += text,
             Node::Plain(text)
                 if is_boolean(text) && !WORDED.contains(&key.to_lowercase().trim()) =>
@@ -129,7 +155,7 @@ fn is_json_scalar(text: &str) -> bool {
     matches!(text, "true" | "false") || (text.trim() == text && text.parse::<Number>().is_ok())
 }
 
-/// Jinja would print any other, such as `1.10`, in a spelling of its own.
+/// In a cell, any other is more likely a version or a code.
 fn is_usual_number(text: &str) -> bool {
     text.parse::<Number>().is_ok_and(|number| number.to_string() == text)
 }

@@ -1,6 +1,5 @@
 //! Cases in TOML, each under `[[cases]]` or `[[case]]`.
 
-use pcr_core::text::line_of;
 use serde_json::{Value, json};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -9,8 +8,8 @@ use super::{Node, Problem};
 
 fn parse(text: &str) -> Result<DeTable<'_>, Problem> {
     DeTable::parse(text).map(Spanned::into_inner).map_err(|error| {
-        let line = line_of(text, error.span().map_or(0, |span| span.start));
-        (line, format!("this is not valid TOML: {}. Correct it.", error.message().trim_end()))
+        let (line, problem) = crate::data::toml_problem(text, &error);
+        (line, format!("this is not valid TOML: {problem}. Correct it."))
     })
 }
 

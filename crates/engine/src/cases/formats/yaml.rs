@@ -7,21 +7,9 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::{Node, Problem};
-use crate::files::MAX_CASES_MIB;
 
 pub(super) fn nodes(text: &str) -> Result<Vec<Node>, Problem> {
-    // The file's size is already limited. What aliases expand to keeps its own limit.
-    let budget = serde_saphyr::budget! {
-        max_events: usize::MAX, max_nodes: usize::MAX, max_total_scalar_bytes: (MAX_CASES_MIB as usize) << 20,
-        max_documents: usize::MAX, max_aliases: usize::MAX, max_merge_keys: usize::MAX,
-        enforce_alias_anchor_ratio: false,
-    };
-    let options =
-        serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: budget };
-    let documents = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        let line = error.location().map_or(1, |place| place.line() as usize);
-        (line, format!("this is not valid YAML: {error}. Text with `: ` or braces needs quotes."))
-    })?;
+    let documents = crate::data::yaml_documents(text)?;
     Ok(documents.into_iter().map(|document| node(text, document)).collect())
 }
 

@@ -1,0 +1,157 @@
+//! The top-level items in a text that may mix code with prose.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+use std::rc::Rc;
+
+use pcr_core::language::Language;
+
+use super::lexer::{self, Lexer, Token, is_name};
+use super::{declarations, statements};
+
+/// No real declaration has more tokens before its name.
+pub const HEAD_TOKENS: usize = 120;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ItemKind {
+    Directive,
+    /// Also an import.
+    Using,
+    /// A function with its body.
+    Function,
+    /// A class, enum or namespace with its body.
+    Scope,
+    /// A variable, a prototype or a typedef.
+    Declaration,
+    /// Anything else that runs at top level, outside C and C++.
+    Statement,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item<'a> {
+    pub language: Language,
+    pub kind: ItemKind,
+    /// What it declares. Empty for an include, for instance.
+    pub name: &'a str,
+    pub text: &'a str,
+    pub span: Range<usize>,
+    /// The same for items that are equal but for layout and comments.
+    pub fingerprint: u64,
+}
+
+impl<'a> Item<'a> {
+    fn tokens(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        Lexer::of(self.language, self.text).map(|token| token.text)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        Lexer::of(self.language, self.text).words()
+    }
+
+    pub fn is_include(&self) -> bool {
+        self.kind == ItemKind::Directive && lexer::directive(self.text).0 == "include"
+    }
+
+    /// Whether it gives a name its meaning. `main` is the driver's to define.
+    pub fn is_definition(&self) -> bool {
+        let has_value = || {
+            self.kind != ItemKind::Declaration
+                || self.text.contains(['=', '{'])
+                || self.text.starts_with("typedef")
+        };
+        let is_import = self.kind == ItemKind::Using && !self.language.is_c_family();
+        !["", "main"].contains(&self.name) && has_value() && !is_import
+    }
+
+    /// The class that it is a member of, if it is written outside it, and its name.
+    pub fn path(&self) -> (&'a str, &'a str) {
+        let head = self.text[..self.name.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())]
+            .trim_end();
+        let owner = head
+            .strip_suffix("::")
+            .or(head.strip_suffix("::~"))
+            .unwrap_or_default()
+            .split('<')
+            .next_back();
+        (owner.and_then(|owner| owner.rsplit([' ', '\n']).next()).unwrap_or_default(), self.name)
+    }
+
+    /// The same for two definitions that cannot stand together. Namespaces and templates can.
+    pub fn signature(&self) -> Option<String> {
+        if !self.language.is_c_family() {
+            let may_overload = self.language == Language::Other
+                || self.name == "impl"
+                || self.text.starts_with(['@', '#']);
+            let has_body = matches!(self.kind, ItemKind::Function | ItemKind::Scope);
+            return (has_body && !may_overload).then(|| self.name.to_owned());
+        }
+        let head: Vec<_> =
+            self.tokens().take_while(|&token| token != "{").take(HEAD_TOKENS).collect();
+        let is_parameter_name = |n: usize| {
+            is_name(head[n])
+                && head.get(n + 1).is_some_and(|next| [",", ")"].contains(next))
+                && !["(", ",", "::", "<", "const"].contains(&head[n - 1])
+        };
+        let rest = match self.kind {
+            _ if ["template", "namespace", "extern"].contains(head.first()?) => return None,
+            ItemKind::Function => (head.iter().position(|&token| token == "(")?..head.len())
+                .filter(|&n| !is_parameter_name(n))
+                .map(|n| head[n])
+                .collect(),
+            ItemKind::Scope => String::new(),
+            _ => return None,
+        };
+        Some(format!("{:?}{}{rest}", self.path(), head.contains(&"~")))
+    }
+}
+
+/// Text that is not code may be read again from each of its lines. This bounds how often.
+const MAX_READINGS: usize = 40;
+
+pub fn items(language: Language, text: &str) -> Vec<Item<'_>> {
+    let (mut items, mut at, meter) = (Vec::new(), 0, Rc::default());
+    let read = |text, at| Lexer::of(language, text).metered(at, &meter);
+    while let Some(first) = read(text, at).next()
+        && meter.get() < MAX_READINGS * text.len() + 100_000
+    {
+        let found = if language.is_c_family() {
+            declarations::item(text, read(text, first.start))
+        } else {
+            // Inline code ends with its backtick, which could also open a string.
+            let inline = text[..first.start].ends_with('`').then(|| text[first.start..].find('`'));
+            let text = inline.flatten().map_or(text, |length| &text[..first.start + length]);
+            statements::item(text, read(text, first.start))
+        };
+        let Some((kind, name, end)) = found else {
+            at = next_start(text, first);
+            continue;
+        };
+        let (span, mut hasher) = (first.start..end, DefaultHasher::new());
+        let text = &text[span.clone()];
+        for token in Lexer::of(language, text) {
+            // In Python, an indent can be the whole fix.
+            if language == Language::Python {
+                let before = text[..token.start].trim_end_matches([' ', '\t']);
+                before.ends_with('\n').then(|| token.start - before.len()).hash(&mut hasher);
+            }
+            token.text.hash(&mut hasher);
+        }
+        items.push(Item { language, kind, name, text, span, fingerprint: hasher.finish() });
+        at = end;
+    }
+    items
+}
+
+/// In prose, code can start on a new line, after a colon or a sentence, in backticks or after a tag.
+fn next_start(text: &str, first: Token) -> usize {
+    let rest = &text[first.start..];
+    let boundary = |&(at, c): &(usize, char)| match c {
+        '\n' | '`' => true,
+        ':' | '.' | '!' | '*' => {
+            rest[at + 1..].starts_with(' ') && (c != '*' || rest[..at].ends_with('*'))
+        }
+        '>' => rest.starts_with('<'),
+        _ => false,
+    };
+    rest.char_indices().find(boundary).map_or(text.len(), |(at, _)| first.start + at + 1)
+}

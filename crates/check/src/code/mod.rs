@@ -1,0 +1,16 @@
+//! Reads code: takes the fix from a reply, finds its features, and puts it into a file.
+
+mod cue;
+mod declarations;
+mod extract;
+mod features;
+pub(crate) mod items;
+pub(crate) mod lexer;
+mod merge;
+mod snippet;
+mod statements;
+mod usage;
+
+pub use extract::fix;
+pub(crate) use features::traits;
+pub(crate) use merge::merge;

@@ -1,0 +1,86 @@
+//! Tells the model's own examples and tests from its fix, where statements may stand at top level.
+
+use std::collections::HashSet;
+
+use pcr_core::language::Language;
+
+use super::items::{Item, ItemKind};
+use super::lexer::{Kind, Lexer};
+
+/// A statement with one of these is a demonstration, whatever else it does.
+#[rustfmt::skip]
+const SHOWY: &[&str] = &[
+    "print", "println", "puts", "console", "assert", "assert_eq", "__name__", "input", "stdin", "argv", "readline",
+];
+
+/// Where each such item starts. `asked` are the names that the case's tests or source use.
+pub fn examples(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize> {
+    let is_own_test = |item: &Item| {
+        let head = item.text.lines().next().unwrap_or_default();
+        head.starts_with("#[test]")
+            || head.starts_with("#[cfg(test)]")
+            || (head.contains("TestCase") && !asked(item.name))
+    };
+    let is_body = |item: &&Item| {
+        matches!(item.kind, ItemKind::Function | ItemKind::Scope) && item.name != "main"
+    };
+    let bodies: Vec<_> = items.iter().filter(is_body).collect();
+    let functions: HashSet<_> = bodies.iter().map(|item| item.name).chain(["main"]).collect();
+    let variables: HashSet<_> =
+        items.iter().filter(|item| item.kind == ItemKind::Declaration).map(|i| i.name).collect();
+    let mut needed: HashSet<_> = bodies.iter().flat_map(|item| free_names(item)).collect();
+
+    let mut examples = HashSet::new();
+    for item in items.iter().rev() {
+        let words: Vec<_> = item.words().collect();
+        let is_needed = |name: &str| variables.contains(name) && needed.contains(name);
+        let is_showy = words.iter().any(|word| SHOWY.contains(word));
+        let is_example = match item.kind {
+            ItemKind::Declaration if matches!(item.language, Language::Rust | Language::Other) => {
+                words[0] == "let"
+            }
+            ItemKind::Declaration => {
+                let is_late = bodies.first().is_some_and(|body| body.span.start < item.span.start);
+                !is_needed(item.name) && (is_showy || (is_late && !asked(item.name)))
+            }
+            ItemKind::Statement => {
+                let extends = item.text.split_once('=').is_some_and(|(to, _)| !to.contains('('));
+                let tries_out =
+                    words.iter().any(|word| functions.contains(word) || variables.contains(word));
+                is_showy || (tries_out && !extends && !words.iter().any(|word| is_needed(word)))
+            }
+            _ => is_own_test(item),
+        };
+        if is_example {
+            examples.insert(item.span.start);
+        } else if !is_body(&item) {
+            needed.extend(words);
+        }
+    }
+    // What uses a dropped variable goes with it.
+    let mut dropped = HashSet::new();
+    for item in items.iter().filter(|item| !is_body(item)) {
+        if examples.contains(&item.span.start) || item.words().any(|word| dropped.contains(word)) {
+            examples.insert(item.span.start);
+            dropped.insert(item.name);
+        }
+    }
+    examples
+}
+
+/// The names that a function uses, less its parameters and its own variables.
+fn free_names<'a>(item: &Item<'a>) -> Vec<&'a str> {
+    let tokens: Vec<_> = Lexer::of(item.language, item.text).collect();
+    let head = tokens.iter().position(|token| token.text == ")").unwrap_or(0);
+    let assigns = item.language == Language::Python && !item.text.contains("global ");
+    let is_own = |n: usize| {
+        let [before, after] = [n.wrapping_sub(1), n + 1].map(|n| tokens.get(n).map(|t| t.text));
+        (n < head && item.kind == ItemKind::Function && matches!(before, Some("(" | ",")))
+            || matches!(before, Some("for" | "let" | "const" | "var"))
+            || (assigns && after == Some("=") && !matches!(before, Some("." | "(" | ",")))
+    };
+    let own: HashSet<_> =
+        (0..tokens.len()).filter(|&n| is_own(n)).map(|n| tokens[n].text).collect();
+    let words = tokens.iter().filter(|token| token.kind == Kind::Word).map(|token| token.text);
+    words.filter(|word| !own.contains(word)).collect()
+}

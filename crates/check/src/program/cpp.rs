@@ -1,0 +1,162 @@
+//! A C or C++ program: one translation unit, as a plain build would be given it.
+
+use std::fmt::Write;
+
+use pcr_core::language::Language;
+
+use super::{Claim, Driver, Fix};
+use crate::code::items::{Item, ItemKind, items};
+use crate::code::lexer::{self, Kind, Lexer, Token};
+
+pub fn alone(Fix { language, source, code, .. }: Fix) -> String {
+    let leading = leading_lines(source, &items(language, code));
+    // The blank line ends a last line that a backslash continues.
+    format!("{leading}#line 1 \"reply\"\n{code}\n\n")
+}
+
+pub fn join(fix: Fix, driver: Driver) -> String {
+    let claim = |(n, claim): (usize, &Claim)| match *claim {
+        Claim::True(call) => format!("if (({call})) {{}} else return {};\n", n + 1),
+        Claim::Throws(call, exception) => {
+            let (miss, other) = (format!("return {};", n + 1), "catch (...)");
+            let handlers = match exception {
+                Some(kind) => format!("catch ({kind} const&) {{}} {other} {{ {miss} }}"),
+                None => format!("{other} {{}}"),
+            };
+            format!("try {{ (void)({call}); {miss} }} {handlers}\n")
+        }
+    };
+    let driver = match driver {
+        Driver::Claims(claims) => {
+            format!("int main() {{\n{}}}", claims.iter().enumerate().map(claim).collect::<String>())
+        }
+        Driver::Own(test) => report_exits(test, fix.language),
+    };
+    format!("{}{}#line 1 \"test\"\n{driver}\n", alone(fix), restore(fix.code))
+}
+
+/// The source's includes and `using` lines up to its first declaration, under their conditions.
+fn leading_lines(source: &str, defined: &[Item]) -> String {
+    let (mut lines, mut open) = (String::new(), 0);
+    for item in items(Language::Cpp, source)
+        .iter()
+        .take_while(|item| matches!(item.kind, ItemKind::Directive | ItemKind::Using))
+    {
+        let keep = match (item.kind, lexer::directive(item.text).0) {
+            (ItemKind::Using, _) => {
+                item.name.is_empty() || defined.iter().all(|other| other.name != item.name)
+            }
+            (_, "if" | "ifdef" | "ifndef") => {
+                open += 1;
+                true
+            }
+            (_, "endif") => {
+                open -= 1;
+                true
+            }
+            (_, directive) => ["include", "elif", "else"].contains(&directive),
+        };
+        if keep {
+            let _ = writeln!(lines, "{}", item.text);
+        }
+    }
+    lines + &"#endif\n".repeat(open.max(0) as usize)
+}
+
+/// Undoes the fix's macros that would change what the driver means.
+fn restore(fix: &str) -> String {
+    let mut lines = String::new();
+    for token in Lexer::new(fix).filter(|token| token.kind == Kind::Directive) {
+        let ("define", rest) = lexer::directive(token.text) else { continue };
+        match lexer::directive(rest).0 {
+            "assert" | "NDEBUG" => lines += "#undef NDEBUG\n#undef assert\n#include <assert.h>\n",
+            name if name == "main" || lexer::is_keyword(name) => {
+                lines += &format!("#undef {name}\n")
+            }
+            _ => {}
+        }
+    }
+    lines
+}
+
+/// Splits `a && b`, so that a failure names the false half. In any doubt it does not split.
+pub fn conjuncts(call: &str) -> Vec<&str> {
+    let (mut depth, mut all) = (0, Lexer::new(call).collect::<Vec<_>>());
+    all.pop_if(|token| token.text == ";");
+    let outer: Vec<_> = (all.iter().enumerate())
+        .filter(|(_, token)| {
+            depth += token.nesting();
+            depth == 0
+        })
+        .collect();
+    let unsafe_to_split =
+        outer.iter().any(|(_, token)| ["||", "or", "?", ",", "=", "<", "->"].contains(&token.text));
+    let cuts =
+        outer.iter().filter(|(_, token)| token.text == "&&" && !unsafe_to_split).map(|(at, _)| *at);
+    let mut from = 0;
+    let part = |to: usize| {
+        let tokens: &[Token] = &all[std::mem::replace(&mut from, to + 1)..to];
+        tokens.first().zip(tokens.last()).map_or("", |(first, last)| &call[first.start..last.end()])
+    };
+    cuts.chain([all.len()]).map(part).collect()
+}
+
+/// A driver may end by calling `exit` itself. Its own calls give proof, and the fix's do not.
+fn report_exits(driver: &str, language: Language) -> String {
+    let tokens: Vec<_> = Lexer::new(driver).collect();
+    let (mut text, mut at) = (String::new(), 0);
+    for (n, window) in tokens.windows(3).enumerate() {
+        let [before, name, open] = [window[0].text, window[1].text, window[2].text];
+        let is_exit = ["exit", "_exit", "_Exit", "quick_exit"].contains(&name) && open == "(";
+        if !is_exit || ![";", "{", "}", ")", "::", "else"].contains(&before) || window[2].start < at
+        {
+            continue;
+        }
+        let mut depth = 0;
+        let close = tokens[n + 2..].iter().find(|token| {
+            depth += token.nesting();
+            depth == 0
+        });
+        if let Some(close) = close {
+            let _ = write!(
+                text,
+                "{}pcr_finished{}",
+                &driver[at..window[2].end()],
+                &driver[window[2].start..close.end()]
+            );
+            at = close.start;
+        }
+    }
+    let declaration = match language {
+        _ if text.is_empty() => "",
+        Language::C => "int pcr_finished(int);\n#line 1\n",
+        _ => "extern \"C\" int pcr_finished(int);\n#line 1\n",
+    };
+    format!("{declaration}{text}{}", &driver[at..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_is_split_only_where_that_is_safe() {
+        assert_eq!(
+            conjuncts("f(a && b) == 1 && !g(\"&&\"); // why"),
+            ["f(a && b) == 1", "!g(\"&&\")"]
+        );
+        for whole in ["a && b || c", "a ? b && c : d", "both<A && B>()"] {
+            assert_eq!(conjuncts(whole), [whole]);
+        }
+    }
+
+    #[test]
+    fn leading_lines_keep_their_conditions() {
+        let source = "#ifndef A_H\n#define A_H\n#ifdef _WIN32\n#include <windows.h>\n#endif\n\
+                      using namespace std;\nusing id = int;\nint f();\n#include <map>\n#endif";
+        assert_eq!(
+            leading_lines(source, &items(Language::Cpp, "using id = long;")),
+            "#ifndef A_H\n#ifdef _WIN32\n#include <windows.h>\n#endif\nusing namespace std;\n#endif\n"
+        );
+    }
+}

@@ -1,0 +1,71 @@
+// Loaded before a program. It writes a secret and the result once the driver has finished.
+"use strict";
+
+const { readFileSync, writeFileSync } = require("node:fs");
+
+const proof = `${process.cwd()}/program.proof`;
+const exit = process.exit.bind(process);
+let started = false;
+
+/** @param {unknown} result */
+function record(result) {
+  writeFileSync(proof, `pcr-secret-goes-here ${result}`.slice(0, 1000));
+}
+
+/** @param {unknown} result */
+function finish(result) {
+  record(result);
+  exit(result === 0 ? 0 : 1);
+}
+
+// It only prints by itself, and a driver could catch an exception.
+console.assert = (holds, ...message) => {
+  if (holds) return;
+  const line = Number(/program\.js:(\d+)/.exec(new Error().stack ?? "")?.[1]);
+  const lines = readFileSync(process.argv[1], "utf8").split("\n");
+  const claim = (lines[line - 1] ?? "").trim().replace(/\($/, `(${lines[line]?.trim()}`);
+  finish(`assertion ${claim} failed ${message.join(" ")}`);
+};
+
+/** @param {unknown} error */
+function crash(error) {
+  const { name, message } = Object(error);
+  if (name === "SyntaxError" && !started) finish(`compile_error ${message}`);
+  if (name === "AssertionError") finish(`assertion ${message}`);
+  finish(`crash uncaught ${String(error)}`);
+}
+
+process.on("uncaughtException", crash);
+
+const pcr = {
+  fail: finish,
+
+  /** @param {() => Promise<unknown>} call @param {string} name */
+  async throws(call, name) {
+    try {
+      await call();
+    } catch (error) {
+      for (let kind = Object(error); kind; kind = Object.getPrototypeOf(kind)) {
+        if (["", kind.constructor?.name, kind.name].includes(name)) return true;
+      }
+    }
+    return false;
+  },
+
+  /** @param {(own: object) => Promise<unknown>} driver */
+  drive(driver) {
+    started = true;
+    // The driver may end itself. The fix may not end it.
+    const own = new Proxy(process, {
+      get: (real, name) =>
+        name === "exit" ? (status = 0) => finish(status) : Reflect.get(real, name),
+      set: (real, name, value) => Reflect.set(real, name, value),
+    });
+    // What the driver left pending must finish too.
+    const done = () => process.once("beforeExit", () => record(process.exitCode ?? 0));
+    driver(own).then(done, crash);
+  },
+};
+
+// A module has no `require` of its own.
+Object.assign(globalThis, { pcr, require });

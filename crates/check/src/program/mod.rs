@@ -1,0 +1,169 @@
+//! Joins a fix to a case's driver, in a way that gives proof of the driver's end.
+
+mod cpp;
+mod javascript;
+mod python;
+mod rust;
+mod template;
+
+use pcr_core::assertion::CodeCheck;
+use pcr_core::case::Case;
+use pcr_core::language::Language;
+use pcr_core::text::one_line;
+
+use crate::code::items::{Item, ItemKind, items};
+use crate::code::lexer::Lexer;
+use crate::toolchain::Recipe;
+
+/// Stands for the toolchain's secret, so that a program's text is the same in every run.
+pub(crate) const SECRET: &str = "pcr-secret-goes-here";
+
+#[derive(Debug, Clone, Default)]
+pub struct Program {
+    pub text: String,
+    /// What is wrong if the driver returns 1, 2 and so on. Empty for the case's own driver.
+    pub(crate) faults: Vec<String>,
+    /// What it needs beside the toolchain's flags.
+    pub(crate) flags: &'static [&'static str],
+    pub(crate) is_sanitized: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Claim<'a> {
+    True(&'a str),
+    Throws(&'a str, Option<&'a str>),
+}
+
+#[derive(Clone, Copy)]
+enum Driver<'a> {
+    Claims(&'a [Claim<'a>]),
+    Own(&'a str),
+}
+
+/// The code that a program tests.
+#[derive(Clone, Copy)]
+pub(crate) struct Fix<'a> {
+    pub language: Language,
+    pub recipe: &'a Recipe,
+    pub source: &'a str,
+    pub code: &'a str,
+}
+
+impl Fix<'_> {
+    /// One program for the case's `test_call`s and one for its `test`, where it has them.
+    pub fn tests(self, case: &Case) -> Vec<Program> {
+        let split = |call| match self.language {
+            Language::Cpp | Language::C => cpp::conjuncts(call),
+            _ => vec![str::trim(call).trim_end_matches(';')],
+        };
+        let claims: Vec<_> =
+            case.test_calls.iter().flat_map(|call| split(call)).map(Claim::True).collect();
+        let calls = (!claims.is_empty()).then_some(Driver::Claims(&claims));
+        let drivers = calls.into_iter().chain(case.test.as_deref().map(Driver::Own));
+        drivers.map(|driver| self.join(driver)).collect()
+    }
+
+    pub fn throwing(self, call: &str, exception: Option<&str>) -> Program {
+        self.join(Driver::Claims(&[Claim::Throws(call.trim().trim_end_matches(';'), exception)]))
+    }
+
+    /// A program that must pass if the toolchain works.
+    pub fn empty(self) -> Program {
+        self.join(Driver::Claims(&[]))
+    }
+
+    /// The code with no driver, and with what it keeps of the source.
+    pub fn alone(self) -> String {
+        match self.language {
+            Language::Cpp | Language::C => cpp::alone(self),
+            Language::Rust => rust::alone(self),
+            _ => format!("{}{}\n", self.kept_imports(), self.code),
+        }
+    }
+
+    fn join(self, driver: Driver) -> Program {
+        let text = match self.language {
+            Language::Cpp | Language::C => cpp::join(self, driver),
+            Language::Python => python::join(self, driver),
+            Language::JavaScript => javascript::join(self, driver),
+            Language::Rust => rust::join(self, driver),
+            Language::Other => template::join(self, driver),
+        };
+        let fault = |claim: &Claim| match *claim {
+            Claim::True(call) => format!("{} is false", one_line(call, 200)),
+            Claim::Throws(call, exception) => {
+                format!(
+                    "{} does not throw {}",
+                    one_line(call, 200),
+                    exception.unwrap_or("anything")
+                )
+            }
+        };
+        let (faults, flags) = match driver {
+            Driver::Claims(claims) => (claims.iter().map(fault).collect(), &[][..]),
+            Driver::Own(test) if self.language == Language::Rust && rust::has_tests(test) => {
+                (Vec::new(), &["--test"][..])
+            }
+            Driver::Own(_) => Default::default(),
+        };
+        Program { text, faults, flags, is_sanitized: false }
+    }
+
+    /// The source's leading imports, less those whose names the fix declares.
+    fn kept_imports(self) -> String {
+        let own = items(self.language, self.code);
+        let leading = items(self.language, self.source).into_iter().take_while(is_import);
+        let kept = leading.filter(|import| !own.iter().any(|item| clashes(import, item)));
+        kept.map(|import| format!("{}\n", import.text)).collect()
+    }
+}
+
+fn is_import(item: &Item) -> bool {
+    item.kind == ItemKind::Using
+}
+
+/// Only JavaScript minds a name that is declared twice.
+fn clashes(import: &Item, item: &Item) -> bool {
+    let declared = |item: &Item<'_>| -> Vec<String> {
+        if !is_import(item) {
+            return vec![item.name.into()];
+        }
+        let names = item.words().take_while(|word| !["from", "require"].contains(word));
+        let names = names.filter(|word| !["import", "const", "let", "var", "as"].contains(word));
+        names.map(Into::into).collect()
+    };
+    import.language == Language::JavaScript
+        && declared(import).iter().any(|name| declared(item).contains(name))
+}
+
+/// Why the case's code checks cannot run in its language, if they cannot.
+pub fn obstacle(case: &Case) -> Option<String> {
+    let (language, name) = (case.language(), case.language_name());
+    let is_compiled = language.is_c_family() || language == Language::Rust;
+    let lacks_main = |test: &str| {
+        let has_tests = language == Language::Rust && rust::has_tests(test);
+        is_compiled && !has_tests && !Lexer::of(language, test).words().any(|word| word == "main")
+    };
+    if case.test.as_deref().is_some_and(lacks_main) {
+        let fix = "Write a whole driver, or put an expression in `test_call`.";
+        return Some(format!("`test` has no `main`. {fix}"));
+    }
+    let unfit = |kind| Some(format!("`{kind}` does not work for {name}. Use a `command` check."));
+    case.code_checks().find_map(|check| match check {
+        CodeCheck::Throws(..) if matches!(language, Language::C | Language::Other) => {
+            Some(format!("`throws` does not work for {name}. Check for it in a `test`."))
+        }
+        CodeCheck::Throws(_, Some(named)) if language == Language::Rust && named != "panic" => {
+            Some("in Rust, `throws` looks for a panic. Remove `exception`.".into())
+        }
+        CodeCheck::NoNewWarnings if !is_compiled => unfit("no-new-warnings"),
+        CodeCheck::Sanitize if !language.is_c_family() => unfit("sanitize"),
+        CodeCheck::Sanitize | CodeCheck::CpuTime(_) if !case.has_tests() => Some(
+            "`sanitize` and `cpu-time` run the case's tests. Add `test_call` or `test`.".into(),
+        ),
+        CodeCheck::CpuTime(_) if case.reference.is_none() => {
+            Some("`cpu-time` compares with the case's `reference`. Add one.".into())
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,194 @@
+//! The rows of a CSV, TSV or xlsx file, under their header.
+
+use std::io::Cursor;
+
+use calamine::{DataRef, Reader, SheetVisible, Xlsx};
+use csv::{ReaderBuilder, StringRecord};
+
+use super::Problem;
+
+/// A header is looked for in so many rows. What stands above it is a title.
+const TITLE_ROWS: usize = 100;
+
+/// A last row of our own, which only an unclosed quote can swallow.
+const END: &str = "\0";
+
+/// A workbook is compressed, so its size says little.
+const MAX_WORKBOOK_BYTES: usize = (crate::files::MAX_CASES_MIB as usize) << 20;
+
+/// Its line or number, and its cells.
+pub type Row = (usize, StringRecord);
+
+pub struct Table {
+    /// The worksheet's, in a workbook.
+    pub name: Option<String>,
+    pub separator: u8,
+    pub line: usize,
+    pub names: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let reader = ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .from_reader(text.as_bytes());
+    // Text in memory with free row lengths gives no errors.
+    reader.into_records().flatten().map(move |row| {
+        let (line, start) =
+            row.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
+        (line + text[start..].bytes().take_while(|&byte| byte == b'\n').count(), row)
+    })
+}
+
+fn is_blank(row: &StringRecord) -> bool {
+    row.iter().all(|cell| cell.trim().is_empty())
+}
+
+/// Whether a row names an id or a check.
+fn is_header(row: &StringRecord) -> bool {
+    let is_known =
+        |name: String| ["id", "test_call"].contains(&&*name) || super::sheet::is_assertion(&name);
+    row.len() > 1 && row.iter().any(|name| is_known(name.trim().to_lowercase()))
+}
+
+impl Table {
+    /// The header settles the separator. Where no row looks like one, it is the first.
+    pub fn of_text(text: &str) -> Result<Self, Problem> {
+        let under = |separator| {
+            let mut first =
+                rows(text, separator).take(TITLE_ROWS).filter(|(_, row)| !is_blank(row)).peekable();
+            let width = first.peek().map_or(0, |(_, row)| row.len());
+            (
+                first.find(|(_, row)| is_header(row)).map_or(usize::MAX, |(line, _)| line),
+                std::cmp::Reverse(width),
+            )
+        };
+        let separator =
+            b",;\t|".iter().copied().min_by_key(|&separator| under(separator)).unwrap_or(b',');
+        let mut all: Vec<_> = rows(&format!("{text}\n{END}"), separator).collect();
+        if let Some((line, _)) = all.pop().filter(|(_, last)| last.len() > 1 || &last[0] != END) {
+            return Err((line, "a quote in this row is never closed. Close it.".into()));
+        }
+        Self::new(None, separator, all)
+    }
+
+    /// One for each worksheet that is shown and has cells.
+    pub fn of_workbook(bytes: Vec<u8>) -> Result<Vec<Self>, Problem> {
+        let unreadable =
+            |error| (1, format!("this is not an xlsx workbook ({error}). Save it as one."));
+        let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
+        let shown =
+            book.sheets_metadata().iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+        let (mut tables, mut size) = (Vec::new(), 0);
+        for name in shown.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
+            let (mut cells, mut all) =
+                (book.worksheet_cells_reader(&name).map_err(unreadable)?, Vec::<Row>::new());
+            while let Some(cell) = cells.next_cell().map_err(unreadable)? {
+                let (line, column) =
+                    (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
+                let text = text_of(cell.get_value()).map_err(|problem| (line, problem))?;
+                if text.is_empty() {
+                    continue;
+                }
+                if all.last().is_none_or(|(last, _)| *last != line) {
+                    all.push((line, StringRecord::new()));
+                }
+                let row = &mut all.last_mut().expect("it was just pushed").1;
+                size += text.len() + 8 * (column + 1).saturating_sub(row.len());
+                if size > MAX_WORKBOOK_BYTES {
+                    return Err((
+                        line,
+                        format!(
+                            "the cells are over the limit of {} MiB. Split the workbook.",
+                            MAX_WORKBOOK_BYTES >> 20
+                        ),
+                    ));
+                }
+                (row.len()..column).for_each(|_| row.push_field(""));
+                row.push_field(&text);
+            }
+            tables.extend((!all.is_empty()).then(|| Self::new(Some(name), b',', all)).transpose()?);
+        }
+        Ok(tables)
+    }
+
+    fn new(name: Option<String>, separator: u8, mut rows: Vec<Row>) -> Result<Self, Problem> {
+        rows.retain(|(_, row)| !is_blank(row));
+        let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
+        let (line, header) =
+            rows.drain(..rows.len().min(at + 1)).next_back().unwrap_or((1, StringRecord::new()));
+        let names: Vec<_> = header.iter().map(|name| name.trim().to_owned()).collect();
+        rows.retain(|(_, row)| {
+            !row.iter()
+                .map(|cell| cell.trim().to_lowercase())
+                .eq(names.iter().map(|name| name.to_lowercase()))
+        });
+        // Spaces follow the header's separators, so they are layout in the rows too.
+        if header.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' ')) {
+            for (line, row) in &mut rows {
+                if row
+                    .iter()
+                    .any(|cell| cell.starts_with(' ') && cell.trim_start().starts_with('"'))
+                {
+                    return Err((
+                        *line,
+                        "a space before a quote hides it. Remove the spaces after separators."
+                            .into(),
+                    ));
+                }
+                *row = row.iter().map(|cell| cell.trim_matches(' ')).collect();
+            }
+        }
+        Ok(Self { name, separator, line, names, rows })
+    }
+
+    pub fn has_header(&self) -> bool {
+        is_header(&self.names.iter().collect())
+    }
+
+    /// Each named cell of a row, blank where the row is short.
+    pub fn cells<'a>(&'a self, row: &'a StringRecord) -> Result<Vec<(&'a str, &'a str)>, String> {
+        let mut cells = Vec::new();
+        for column in 0..row.len().max(self.names.len()) {
+            match (
+                self.names.get(column).map_or("", String::as_str),
+                row.get(column).unwrap_or_default(),
+            ) {
+                // A data frame writes its index in an unnamed first column.
+                ("", cell) if cell.trim().is_empty() || column == 0 => {}
+                ("", _) => {
+                    let fix = "Name it, or put quotes around a cell that holds the separator.";
+                    return Err(format!("column {} has no name. {fix}", column + 1));
+                }
+                named => cells.push(named),
+            }
+        }
+        Ok(cells)
+    }
+}
+
+fn text_of(cell: &DataRef) -> Result<String, String> {
+    Ok(match cell {
+        DataRef::Empty => String::new(),
+        DataRef::SharedString(text) => text.replace("\r\n", "\n"),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.replace("\r\n", "\n")
+        }
+        DataRef::Int(number) => number.to_string(),
+        // A spreadsheet shows 15 digits.
+        DataRef::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
+        DataRef::Bool(truth) => truth.to_string().to_uppercase(),
+        DataRef::DateTime(date) => match date.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
+            (..1900, _, _, hour, minute, second, _) => format!("{hour:02}:{minute:02}:{second:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+        },
+        DataRef::Error(error) => {
+            return Err(format!("a cell holds the error {error}. Correct it."));
+        }
+    })
+}

@@ -1,0 +1,72 @@
+//! JSON, YAML and TOML as plain values.
+
+use std::path::Path;
+
+use pcr_core::text::line_of;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Error;
+use crate::files::MAX_CASES_MIB;
+
+/// A line, and what is wrong there. It never quotes the file, which may hold keys.
+pub type Problem = (usize, String);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+    Toml,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "json" => Some(Self::Json),
+            "yaml" | "yml" => Some(Self::Yaml),
+            "toml" => Some(Self::Toml),
+            _ => None,
+        }
+    }
+
+    pub fn parse(self, text: &str) -> Result<Value, Problem> {
+        match self {
+            Self::Json => {
+                serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
+            }
+            Self::Toml => toml::from_str(text).map_err(|error| toml_problem(text, &error)),
+            Self::Yaml => match yaml_documents(text)? {
+                documents if documents.len() > 1 => {
+                    Err((1, "it holds several YAML documents. Keep one.".into()))
+                }
+                mut documents => Ok(documents.pop().unwrap_or_default()),
+            },
+        }
+    }
+}
+
+pub fn yaml_documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Problem> {
+    // The file's size is already limited. What aliases expand to keeps its own limit.
+    let budget = serde_saphyr::budget! {
+        max_events: usize::MAX, max_nodes: usize::MAX, max_total_scalar_bytes: (MAX_CASES_MIB as usize) << 20,
+        max_documents: usize::MAX, max_aliases: usize::MAX, max_merge_keys: usize::MAX,
+        enforce_alias_anchor_ratio: false,
+    };
+    let options =
+        serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: budget };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(1, |place| place.line() as usize);
+        (line, format!("this is not valid YAML: {error}. Text with `: ` or braces needs quotes."))
+    })
+}
+
+pub fn toml_problem(text: &str, error: &toml::de::Error) -> Problem {
+    (
+        error.span().map_or(1, |span| line_of(text, span.start)),
+        error.message().trim_end().to_owned(),
+    )
+}
+
+pub fn placed(path: &Path, (line, problem): Problem) -> Error {
+    Error::at(format!("{}:{line}", path.display()), problem)
+}

@@ -1,0 +1,120 @@
+//! Where promptfoo's templates differ from Jinja's.
+
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Environment, ErrorKind, Value};
+use pcr_core::case::Case;
+use pcr_core::request::Message;
+
+use super::jinja;
+use super::source::whole;
+use crate::data::Format;
+
+/// Renders the short templates in a test.
+pub struct Nunjucks(Environment<'static>);
+
+impl Nunjucks {
+    pub fn new() -> Self {
+        Self(jinja::environment(true))
+    }
+
+    pub fn render(
+        &self,
+        text: &str,
+        variables: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<String, String> {
+        if !text.contains("{{") && !text.contains("{%") {
+            return Ok(text.into());
+        }
+        let rendered = self.0.render_str(&translated(text), Value::from(Serde(variables)));
+        rendered.map_err(|error| {
+            format!(
+                "{:?} cannot be filled: {}. Correct it.",
+                pcr_core::text::one_line(text, 80),
+                jinja::problem(&error)
+            )
+        })
+    }
+}
+
+pub(super) fn adapt(environment: &mut Environment) {
+    let invalid = |error: serde_json::Error| {
+        minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string())
+    };
+    environment.add_filter("dump", move |value: Value, indent: Option<usize>| {
+        if indent.is_some() {
+            serde_json::to_string_pretty(&value)
+        } else {
+            serde_json::to_string(&value)
+        }
+        .map_err(invalid)
+    });
+    environment.add_filter("load", move |text: &str| {
+        serde_json::from_str::<serde_json::Value>(text)
+            .map(|json| Value::from(Serde(json)))
+            .map_err(invalid)
+    });
+    environment.set_formatter(|output, _, value| Ok(output.write_str(&printed(value))?));
+}
+
+/// As JavaScript prints it, but an object is JSON where it would be `[object Object]`.
+fn printed(value: &Value) -> String {
+    match value.kind() {
+        ValueKind::None | ValueKind::Undefined => String::new(),
+        ValueKind::Bool => value.is_true().to_string(),
+        ValueKind::Number => value.to_string().trim_end_matches(".0").into(),
+        ValueKind::Seq => value
+            .try_iter()
+            .into_iter()
+            .flatten()
+            .map(|item| printed(&item))
+            .collect::<Vec<_>>()
+            .join(","),
+        ValueKind::Map => serde_json::to_string(value).unwrap_or_default(),
+        _ => value.to_string(),
+    }
+}
+
+/// JavaScript's spellings in tags become Jinja's. `.length` would else be undefined, and so false.
+pub(super) fn translated(text: &str) -> String {
+    let (mut all, mut rest, mut is_raw) = (String::new(), text, false);
+    while let Some(start) =
+        rest.match_indices('{').map(|(at, _)| at).find(|at| rest[at + 1..].starts_with(['{', '%']))
+    {
+        let Some(length) =
+            rest[start..].find(if rest[start..].starts_with("{{") { "}}" } else { "%}" })
+        else {
+            break;
+        };
+        let tag = &rest[start..start + length];
+        let word = tag.trim_matches(['{', '%', '-', ' ']);
+        is_raw = word == "raw" || (is_raw && word != "endraw");
+        all += &rest[..start];
+        all += &match is_raw {
+            true => tag.into(),
+            false => tag
+                .replace(".length", "|length")
+                .replace("===", "==")
+                .replace("!==", "!=")
+                .replace(" elseif ", " elif "),
+        };
+        rest = &rest[start + length..];
+    }
+    all + rest
+}
+
+/// A filled prompt is the user's message, unless it is a list of messages in JSON or YAML.
+pub(super) fn messages(filled: String, case: &Case, name: &str) -> crate::Result<Vec<Message>> {
+    let extras = case.promptfoo.as_deref().cloned().unwrap_or_default();
+    let text = [extras.prefix, filled, extras.suffix].concat();
+    let start = text.trim_start();
+    let format = if start.starts_with("- role:") {
+        Some(Format::Yaml)
+    } else {
+        start.starts_with('[').then_some(Format::Json)
+    };
+    let message = |(role, content): (Option<_>, _)| Message {
+        role: role.unwrap_or(pcr_core::request::Role::User),
+        content,
+    };
+    Ok(whole(format, text, name)?.into_iter().map(message).collect())
+}

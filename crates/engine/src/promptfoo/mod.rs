@@ -1,0 +1,203 @@
+//! Reads a promptfoo project into pcr's own types. What it cannot read, it refuses by name.
+
+mod prompts;
+pub mod provider;
+mod rows;
+mod suite;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use pcr_core::text::suggestion;
+use serde_json::{Map, Value};
+
+use crate::cases::Links;
+use crate::config::{Config, ModelTable, PromptTable, Seconds};
+use crate::data::{self, Format};
+use crate::git::Tree;
+use crate::{Error, Result, Template, files};
+pub use suite::cases;
+
+/// They label a run or say where promptfoo keeps it, and bear on no result.
+const INERT: [&str; 6] =
+    ["$schema", "description", "tags", "metadata", "sharing", "writeLatestResults"];
+
+/// What a prompt of a promptfoo project has beside its place.
+#[derive(Debug)]
+pub struct Pairing {
+    /// The parsed config.
+    root: Rc<Map<String, Value>>,
+    /// Its place among the config's prompts.
+    pub number: usize,
+    /// Which of the prompts between `---` lines it is, in a text file.
+    pub part: Option<usize>,
+    /// What a test may call the prompt.
+    prompt_names: Vec<String>,
+    pub provider: provider::Provider,
+    /// The files that the config names as its tests.
+    pub test_files: Vec<PathBuf>,
+}
+
+pub fn is_config(path: &Path) -> bool {
+    Format::of(path).is_some_and(|format| format != Format::Toml)
+}
+
+/// An object whose keys are taken one by one, so that what is left over can be refused.
+struct Keys(Map<String, Value>, Vec<&'static str>);
+
+impl Keys {
+    fn of(value: Value, what: &str) -> Result<Self, String> {
+        match value {
+            Value::Object(fields) => Ok(Self(fields, Vec::new())),
+            Value::Null => Ok(Self(Map::new(), Vec::new())),
+            _ => Err(format!("{what} must be an object with named keys. Correct it.")),
+        }
+    }
+
+    fn take(&mut self, key: &'static str) -> Value {
+        self.1.push(key);
+        self.0.shift_remove(key).unwrap_or_default()
+    }
+
+    fn get<T: serde::de::DeserializeOwned>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<Option<T>, String> {
+        serde_json::from_value(self.take(key))
+            .map_err(|error| format!("`{key}` is wrong: {error}. Correct it."))
+    }
+
+    fn finish(self, inert: &[&str]) -> Result<(), String> {
+        let is_left =
+            |(key, value): &(&String, &Value)| !inert.contains(&key.as_str()) && !value.is_null();
+        match self.0.iter().find(is_left) {
+            Some((key, _)) => {
+                Err(format!("pcr does not support `{key}`. Remove it.{}", suggestion(key, self.1)))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// The items of a list. Any other value is a list of one.
+fn listed(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        one => vec![one],
+    }
+}
+
+pub fn config(tree: &Tree, path: &Path) -> Result<Config> {
+    let text = tree.read(path, files::MAX_CASES_MIB)?;
+    let root = Format::of(path)
+        .unwrap_or(Format::Yaml)
+        .parse(&text)
+        .map_err(|problem| data::placed(path, problem))?;
+    read(tree, path, root).map_err(|problem| Error::at(path.display(), problem))
+}
+
+fn read(tree: &Tree, path: &Path, root: Value) -> Result<Config, String> {
+    let (links, mut config) = (Links::beside(tree, path), Config::absent(path));
+    let mut keys = Keys::of(root, "a promptfoo config")?;
+    let env = provider::Env::new(keys.get("env")?.unwrap_or_default(), &keys.0)?;
+    let prompts = prompts::find(keys.take("prompts"), path, &links)?;
+    let named = [keys.take("providers"), keys.take("targets")].map(listed).concat();
+    let mut providers = provider::all(named, &env, &links)?;
+    if providers.is_empty() {
+        providers.push(provider::Provider::default());
+    }
+    let mut shared = ModelTable::default();
+    for name in ["evaluateOptions", "commandLineOptions"] {
+        let mut options = Keys::of(keys.take(name), name)?;
+        shared.concurrency = options.get("maxConcurrency")?.or(shared.concurrency);
+        config.repeats = options.get("repeat")?.map(std::num::NonZeroU32::get).or(config.repeats);
+        let timeout = options.get::<f64>("timeoutMs")?.filter(|&ms| ms > 0.0);
+        shared.timeout =
+            timeout.map(|ms| Seconds::try_from(ms / 1000.0)).transpose()?.or(shared.timeout);
+        if let Some(grader) = options.get::<Value>("grader")? {
+            config.judge = Some(provider::one(grader, &env, &links)?.model);
+        }
+        if options.get("cache")? == Some(false) {
+            config
+                .notes
+                .push("`cache: false` has no effect; pass `--fresh` for new replies".into());
+        }
+        options.finish(&[
+            "showProgressBar",
+            "progressBar",
+            "silent",
+            "verbose",
+            "table",
+            "share",
+        ])?;
+    }
+    if !keys.take("outputPath").is_null() {
+        config
+            .notes
+            .push("`outputPath` is not written; pass `--json`, `--html` or `--junit`".into());
+    }
+    let suite: Map<_, _> = ["tests", "defaultTest", "scenarios"]
+        .map(|key| (key.into(), keys.take(key)))
+        .into_iter()
+        .collect();
+    keys.finish(&INERT)?;
+
+    let (test_files, root) = (suite::files(&suite["tests"], &links), Rc::new(suite));
+    for (number, prompt) in prompts.iter().enumerate() {
+        for (n, provider) in providers.iter().enumerate().filter(|(_, it)| it.takes(&prompt.names))
+        {
+            let mut provider = provider.clone();
+            provider.number = n;
+            (provider.model.concurrency, provider.model.timeout) =
+                (shared.concurrency, shared.timeout);
+            let mut name = prompt.names[0].clone();
+            if providers.len() > 1 {
+                name += &format!(" on {}", provider.names[0]);
+            }
+            if config.prompts.iter().any(|other| other.name == name) {
+                name += &format!(" ({}.{})", number + 1, n + 1);
+            }
+            let (part, prompt_names) = (prompt.part, prompt.names.clone());
+            let pairing = Pairing {
+                root: root.clone(),
+                number,
+                part,
+                prompt_names,
+                provider,
+                test_files: test_files.clone(),
+            };
+            config.prompts.push(PromptTable {
+                name,
+                file: Some(prompt.file.clone()),
+                key: prompt.key.clone(),
+                cases: path.to_owned(),
+                template: Some(Template::Promptfoo),
+                promptfoo: Some(pairing.into()),
+                ..PromptTable::default()
+            });
+        }
+    }
+    let first = config.prompts.first().and_then(|first| first.promptfoo.as_ref());
+    config.model = first.ok_or("it has no `prompts`. Add one.")?.provider.model.clone();
+    config.promptfoo_env = env;
+    Ok(config)
+}
+
+/// Whether a test's or a provider's filter, if it has one, names one of `names`.
+fn is_chosen(filter: &Option<Vec<String>>, names: &[String]) -> bool {
+    let fits = |wanted: &String, name: &String| match wanted.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == wanted || name.starts_with(&format!("{wanted}:")),
+    };
+    filter.as_ref().is_none_or(|filter| {
+        filter.iter().any(|wanted| names.iter().any(|name| fits(wanted, name)))
+    })
+}
+
+/// The files that a link or a bare path stands for.
+fn matches(pattern: &str, links: &Links) -> Result<Vec<PathBuf>, String> {
+    let pattern = links.folder.join(pattern.trim_start_matches("file://"));
+    let found = links.tree.matching(&pattern).map_err(|error| error.to_string())?;
+    found.iter().map(|path| links.open(path)).collect()
+}

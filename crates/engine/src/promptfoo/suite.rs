@@ -1,0 +1,369 @@
+//! A promptfoo config's tests as cases.
+
+use std::path::{Path, PathBuf};
+
+use pcr_core::case::{Case, Extras, Field};
+use serde_json::{Map, Value, json};
+
+use super::{Keys, Pairing, is_chosen, listed, matches, rows};
+use crate::cases::{self, Kind, Links, Names, Table, script_target};
+use crate::data::{self, Format};
+use crate::git::Tree;
+use crate::prompt::Nunjucks;
+use crate::{Error, Result, files};
+
+/// Lists of variables multiply, so a few lines can ask for more than any budget.
+const MAX_CASES: usize = 1_000_000;
+const MAX_LINK_DEPTH: usize = 8;
+
+/// Where a test is written, and the test.
+type Placed = (String, Value);
+
+/// A set of variables, with the values that tell it from the others of its test.
+type Combination = (Map<String, Value>, Vec<String>);
+
+pub(super) fn files(tests: &Value, links: &Links) -> Vec<PathBuf> {
+    let named = tests
+        .as_array()
+        .map_or(std::slice::from_ref(tests), Vec::as_slice)
+        .iter()
+        .filter_map(Value::as_str);
+    named.flat_map(|pattern| matches(pattern, links).unwrap_or_default()).collect()
+}
+
+pub fn cases(tree: &Tree, config: &Path, pairing: &Pairing) -> Result<Vec<Case>> {
+    let links = Links::beside(tree, config);
+    let gather = |key: &str, value: &Value| {
+        gather(format!("{}: {key}", config.display()), value.clone(), &links, 0)
+    };
+    let default = gather("defaultTest", &pairing.root["defaultTest"])?
+        .pop()
+        .map_or(json!({}), |(_, test)| test);
+    let mut tests = gather("tests", &pairing.root["tests"])?;
+    for (place, scenario) in gather("scenarios", &pairing.root["scenarios"])? {
+        let mut keys =
+            Keys::of(scenario, "a scenario").map_err(|problem| Error::at(&place, problem))?;
+        let (variants, mut own) = (
+            gather("scenarios.config", &keys.take("config"))?,
+            gather("scenarios.tests", &keys.take("tests"))?,
+        );
+        keys.finish(&["description"]).map_err(|problem| Error::at(&place, problem))?;
+        own.extend(own.is_empty().then(|| (place, json!({}))));
+        for (_, variant) in &variants {
+            tests.extend(
+                own.iter().map(|(place, test)| (place.clone(), merged(variant, test.clone()))),
+            );
+        }
+    }
+    tests.extend(tests.is_empty().then(|| (config.display().to_string(), json!({}))));
+    let mut reader = Reader {
+        links: &links,
+        pairing,
+        names: Names::default(),
+        templates: Nunjucks::new(),
+        cases: Vec::new(),
+    };
+    for (place, test) in tests {
+        let is_alone = test["options"]["disableDefaultAsserts"] == true;
+        let default = if is_alone {
+            &json!({"vars": default["vars"], "options": default["options"]})
+        } else {
+            &default
+        };
+        reader.add(&place, merged(default, test)).map_err(|problem| Error::at(&place, problem))?;
+    }
+    Ok(reader.cases)
+}
+
+/// The objects in `value` and in the files that it links to.
+fn gather(place: String, value: Value, links: &Links, depth: usize) -> Result<Vec<Placed>> {
+    let pattern = match value {
+        Value::Null => return Ok(Vec::new()),
+        Value::Array(items) => {
+            let each = items
+                .into_iter()
+                .enumerate()
+                .map(|(n, item)| gather(format!("{place}.{n}"), item, links, depth));
+            return Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+        }
+        Value::String(pattern) => pattern,
+        Value::Object(mut test) => {
+            for key in ["vars", "assert"] {
+                let Some(Value::String(link)) = test.get(key) else { continue };
+                let linked = links.data(&format!("file://{}", link.trim_start_matches("file://")));
+                let linked = linked.map_err(|problem| Error::at(&place, problem))?;
+                test.extend(linked.map(|linked| (key.into(), linked)));
+            }
+            return Ok(vec![(place, test.into())]);
+        }
+        other => return Ok(vec![(place, other)]),
+    };
+    let (pattern, sheet) = pattern.split_once('#').unwrap_or((&pattern, ""));
+    let path = pattern.trim_start_matches("file://");
+    if script_target(path).is_some() || path.contains("://") || depth > MAX_LINK_DEPTH {
+        return Err(Error::at(
+            place,
+            format!("pcr does not support tests from `{pattern}`. Save them as YAML, JSON or CSV."),
+        ));
+    }
+    let mut tests = Vec::new();
+    for file in matches(path, links).map_err(|problem| Error::at(&place, problem))? {
+        let placed = |problem| data::placed(&file, problem);
+        let text = || links.tree.read(&file, files::MAX_CASES_MIB);
+        let table = if files::has_ending(&file, &["xlsx"]) {
+            let tables = Table::of_workbook(links.tree.bytes(&file, files::MAX_CASES_MIB)?)
+                .map_err(placed)?;
+            let is_it = |(n, table): &(usize, Table)| {
+                [String::new(), (n + 1).to_string()].contains(&sheet.into())
+                    || table.name.as_deref() == Some(sheet)
+            };
+            tables
+                .into_iter()
+                .enumerate()
+                .find(is_it)
+                .ok_or_else(|| {
+                    placed((1, format!("it has no sheet `{sheet}`. Correct the link.")))
+                })?
+                .1
+        } else if files::has_ending(&file, &["csv", "tsv"]) {
+            Table::of_text(&text()?).map_err(placed)?
+        } else {
+            let value = match Format::of(&file) {
+                Some(format) => format.parse(&text()?),
+                None => serde_json::Deserializer::from_str(&text()?)
+                    .into_iter::<Value>()
+                    .collect::<Result<_, _>>()
+                    .map_err(|error| (error.line(), error.to_string())),
+            };
+            tests.extend(gather(
+                format!("{}: tests", file.display()),
+                value.map_err(placed)?,
+                links,
+                depth + 1,
+            )?);
+            continue;
+        };
+        for (line, row) in &table.rows {
+            tests.push((
+                format!("{}:{line}", file.display()),
+                rows::test(&table, row).map_err(|problem| placed((*line, problem)))?,
+            ));
+        }
+    }
+    Ok(tests)
+}
+
+/// Assertions add up, objects are merged one level deep, and for the rest `test` stands.
+fn merged(default: &Value, test: Value) -> Value {
+    let (Value::Object(default), Value::Object(own)) = (default, &test) else { return test };
+    let mut all = default.clone();
+    for (key, value) in own.clone() {
+        match (all.get_mut(&key), value) {
+            (_, Value::Null) => {}
+            (Some(shared), value) if key == "assert" => {
+                *shared = [listed(shared.take()), listed(value)].concat().into()
+            }
+            (Some(Value::Object(shared)), Value::Object(value)) => shared.extend(value),
+            (_, value) => _ = all.insert(key, value),
+        }
+    }
+    all.into()
+}
+
+struct Reader<'a> {
+    links: &'a Links<'a>,
+    pairing: &'a Pairing,
+    names: Names,
+    templates: Nunjucks,
+    cases: Vec<Case>,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, place: &str, test: Value) -> Result<(), String> {
+        let mut keys = Keys::of(test, "a test")?;
+        let mut options = Keys::of(keys.take("options"), "`options`")?;
+        let is_wanted = is_chosen(&keys.get("prompts")?, &self.pairing.prompt_names)
+            & is_chosen(&keys.get("providers")?, &self.pairing.provider.names);
+        let (variables, assertions) =
+            (Keys::of(keys.take("vars"), "`vars`")?.0, listed(keys.take("assert")));
+        let description = Some(keys.take("description"))
+            .filter(|text| !text.is_null())
+            .map(|text| text.as_str().map_or(text.to_string(), Into::into));
+        let (threshold, metadata) =
+            (keys.get("threshold")?, keys.get::<Map<_, _>>("metadata")?.unwrap_or_default());
+        keys.finish(&[])?;
+        let own = options.get::<String>("transform")?.or(options.get("postprocess")?);
+        let transforms = self
+            .pairing
+            .provider
+            .transform
+            .iter()
+            .chain(&own)
+            .map(|code| self.links.script(code, false));
+        let transforms: Vec<_> = transforms.collect::<Result<_, _>>()?;
+        let [prefix, suffix] = [options.get::<String>("prefix")?, options.get("suffix")?]
+            .map(Option::unwrap_or_default);
+        let (grader, expands) =
+            (options.take("provider"), options.get("disableVarExpansion")? != Some(true));
+        options.finish(&["disableDefaultAsserts", "disableConversationVar"])?;
+
+        let combinations =
+            if is_wanted { self.combinations(variables, expands)? } else { Vec::new() };
+        for (variables, telling) in combinations {
+            let words = match &description {
+                Some(description) if telling.is_empty() => description.clone(),
+                Some(description) => format!("{description}: {}", telling.join(", ")),
+                None => variables
+                    .values()
+                    .map(|value| value.as_str().map_or(value.to_string(), Into::into))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            };
+            let render = |text: &str| self.templates.render(text, &variables);
+            let assertions = assertions
+                .iter()
+                .map(|one| self.assertion(one.clone(), &grader, &render))
+                .collect::<Result<Vec<_>, _>>()?;
+            let extras = Extras {
+                prefix: render(&prefix)?,
+                suffix: render(&suffix)?,
+                transforms: transforms.clone(),
+                description: description.clone(),
+                metadata: metadata.clone(),
+            };
+            let field = |value: Value| {
+                if let Value::String(text) = value {
+                    Field::Text(text)
+                } else {
+                    Field::Json(value.to_string())
+                }
+            };
+            self.cases.push(Case {
+                id: self.names.give(&words),
+                place: place.into(),
+                assertions: cases::assertions(&assertions.concat().into(), self.links)?,
+                tags: listed(metadata.get("tags").cloned().unwrap_or_default())
+                    .iter()
+                    .filter_map(|tag| Some(tag.as_str()?.into()))
+                    .collect(),
+                fields: variables.into_iter().map(|(name, value)| (name, field(value))).collect(),
+                threshold,
+                promptfoo: Some(extras.into()),
+                ..Case::default()
+            });
+        }
+        Ok(())
+    }
+
+    fn combinations(
+        &self,
+        variables: Map<String, Value>,
+        expands: bool,
+    ) -> Result<Vec<Combination>, String> {
+        let mut all = vec![(Map::new(), Vec::new())];
+        for (name, value) in variables {
+            let choices: Vec<Value> = match value {
+                Value::Array(items) if expands && items.first().is_some_and(Value::is_string) => {
+                    items
+                }
+                Value::String(link) if expands && link.starts_with("file://") => {
+                    let relative = |path: PathBuf| {
+                        format!(
+                            "file://{}",
+                            path.strip_prefix(&self.links.folder).unwrap_or(&path).display()
+                        )
+                    };
+                    matches(&link, self.links)?.into_iter().map(relative).map(Into::into).collect()
+                }
+                one => vec![one],
+            };
+            if self.cases.len() + all.len() * choices.len() > MAX_CASES {
+                return Err(format!(
+                    "its lists make over {MAX_CASES} cases. Shorten them, or set `disableVarExpansion`."
+                ));
+            }
+            let values = choices
+                .iter()
+                .map(|choice| self.variable(choice.clone()))
+                .collect::<Result<Vec<_>, _>>()?;
+            if let [value] = &values[..] {
+                all.iter_mut().for_each(|(set, _)| _ = set.insert(name.clone(), value.clone()));
+                continue;
+            }
+            let each = all.iter().flat_map(|earlier| {
+                choices.iter().zip(&values).map(move |choice| (earlier.clone(), choice))
+            });
+            all = each
+                .map(|((mut set, mut telling), (choice, value))| {
+                    set.insert(name.clone(), value.clone());
+                    telling.push(choice.as_str().map_or(choice.to_string(), Into::into));
+                    (set, telling)
+                })
+                .collect();
+        }
+        Ok(all)
+    }
+
+    fn variable(&self, value: Value) -> Result<Value, String> {
+        let Value::String(text) = value else { return Ok(value) };
+        Ok(match text.strip_prefix("file://") {
+            Some(path) if script_target(path).is_some() || files::has_ending(path.as_ref(), &["pdf"]) => {
+                return Err(format!("pcr does not support a variable that is made from {path}. Save its text in a file."));
+            }
+            Some(path) if files::has_ending(path.as_ref(), &["yaml", "yml"]) => json!(self.links.data(&text)?).to_string(),
+            Some(path) => self.links.text(path)?.trim().into(),
+            // Values are never rendered, so they need no protection from it.
+            None if text.contains("{% endraw %}") => text.replace("{% raw %}", "").replace("{% endraw %}", ""),
+            None => text.strip_suffix('\n').unwrap_or(&text).into(),
+        }
+        .into())
+    }
+
+    /// The assertion, or those in the file that it links to, with its value filled and its grader named.
+    fn assertion(
+        &self,
+        written: Value,
+        grader: &Value,
+        render: &dyn Fn(&str) -> Result<String, String>,
+    ) -> Result<Vec<Value>, String> {
+        let mut all =
+            listed(self.links.data(written.as_str().unwrap_or_default())?.unwrap_or(written));
+        for fields in all.iter_mut().filter_map(Value::as_object_mut) {
+            let texts = match fields.get_mut("value") {
+                Some(Value::Array(items)) => items.iter_mut().collect(),
+                one => Vec::from_iter(one),
+            };
+            for value in texts {
+                if let Value::String(text) = value {
+                    *text = render(text)?;
+                }
+            }
+            if let Some(members) = fields.get_mut("assert") {
+                let each = listed(members.take()).into_iter().map(|member| {
+                    if member.is_object() {
+                        self.assertion(member, grader, render)
+                    } else {
+                        Ok(vec![member])
+                    }
+                });
+                *members = each.collect::<Result<Vec<_>, _>>()?.concat().into();
+            }
+            let kind = fields
+                .get("type")
+                .and_then(Value::as_str)
+                .and_then(|name| name.trim_start_matches("not-").parse::<Kind>().ok());
+            if let Some(kind) =
+                kind.filter(|kind| kind.takes("provider") && !fields.contains_key("provider"))
+            {
+                let is_split = grader.get("text").or(grader.get("embedding")).is_some();
+                let is_fit = grader.to_string().contains("embedding") == (kind != Kind::LlmRubric);
+                let own = &grader[if kind == Kind::LlmRubric { "text" } else { "embedding" }];
+                fields.insert(
+                    "provider".into(),
+                    if is_split || !is_fit { own } else { grader }.clone(),
+                );
+            }
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,2 @@
+- vars: { text: "line\n" }
+  assert: [{ type: contains, value: "line -" }]

@@ -1,0 +1,2 @@
+- vars: { text: two }
+  assert: [{ type: contains, value: two }]

@@ -1,0 +1,4 @@
+- role: system
+  content: chatty
+- role: user
+  content: "Say: {{text}}"
