@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::value_parser;
-use pcr_engine::{Event, Options, Result, Template};
+use pcr_engine::{Event, Options, Result, Shard, Template};
 
 use crate::exit::Exit;
 use crate::{preview, progress};
@@ -131,7 +131,7 @@ pub struct TrialFlags {
     /// Add the replies that are used to this file
     #[arg(long, value_name = "FILE", help_heading = "Replies")]
     record: Option<PathBuf>,
-    /// Take replies from this file and call no model
+    /// Take replies from this file, or these in a folder, and call no model
     #[arg(long, value_name = "FILE", help_heading = "Replies")]
     replay: Vec<PathBuf>,
 
@@ -144,6 +144,13 @@ pub struct TrialFlags {
     /// Run generated code with your own access to files and the network
     #[arg(long, help_heading = "Checks")]
     unconfined: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Share {
+    /// Record only share K of N, for a last job that replays all N
+    #[arg(long, value_name = "K/N", requires = "record", help_heading = "Replies")]
+    pub shard: Option<Shard>,
 }
 
 fn finite(text: &str) -> Result<f64, &'static str> {

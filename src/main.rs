@@ -37,6 +37,7 @@ enum Command {
     Cases(commands::cases::Args),
     Monitor(commands::monitor::Args),
     Hook(commands::hook::Args),
+    Store(commands::store::Args),
     Schema(commands::schema::Args),
 }
 
@@ -58,6 +59,7 @@ fn main() -> Exit {
         Command::Cases(args) => args.execute(),
         Command::Monitor(args) => args.execute(),
         Command::Hook(args) => args.execute(),
+        Command::Store(args) => args.execute(),
         Command::Schema(args) => args.execute(),
     };
     result.unwrap_or_else(|error| output::fail(&error))

@@ -2,7 +2,7 @@ use pcr_core::result::Command;
 use pcr_engine::{Error, Options, Result, review};
 
 use crate::exit::Exit;
-use crate::flags::Comparison;
+use crate::flags::{Comparison, Share};
 use crate::output;
 
 /// Run the old and the new prompt through their suite, and say whether the new one is worse
@@ -19,6 +19,8 @@ pub struct Args {
     /// Let any drift block, not only lost error handling
     #[arg(long)]
     fail_on_drift: bool,
+    #[command(flatten)]
+    share: Share,
 }
 
 impl Args {
@@ -27,6 +29,7 @@ impl Args {
             &self.comparison.flags,
             Options {
                 fail_on_drift: self.fail_on_drift,
+                shard: self.share.shard,
                 baseline_model: self.baseline_model.clone(),
                 ..self.comparison.options()
             },

@@ -16,4 +16,5 @@ pub mod rollback;
 pub mod run;
 pub mod schema;
 pub mod status;
+pub mod store;
 pub mod verify;

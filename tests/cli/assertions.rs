@@ -32,6 +32,7 @@ fn each_type_passes_and_fails_what_it_should() {
         (of("contains-any", json!(["a, b", 7])), "17", "a b"),
         (of("icontains-all", json!(["a", "B"])), "b A", "A"),
         (of("icontains-any", json!("a,B")), "b", "c"),
+        (of("equals", json!("e\u{301}é")), "ée\u{301}", "ee"),
         (of("starts-with", json!("Hi")), "Hi there", "hi Hi"),
         (of("levenshtein", json!("abcdefg")), "ab", "a"),
         (json!({"type": "levenshtein", "value": "né", "threshold": 1}), "no", "on"),

@@ -216,3 +216,43 @@ fn real_replies_get_the_outcomes_of_a_plain_build() {
         .collect();
     assert_eq!(passed, lines.iter().map(|line| line["passes"].clone()).collect::<Vec<_>>());
 }
+
+/// Each group of programs shares its includes often enough to have them precompiled.
+#[test]
+fn shortcuts_never_change_what_a_plain_build_gives() {
+    let bodies = [
+        "int f() { return 1; }",
+        "int f() { return std::vector<int>{1}.size(); }",
+        "int f() { return std::map<int, int>{{1, 1}}.size(); }",
+        "int div(int a, int b) { return a / b; } int f() { return div(1, 1); }",
+        "int g(); int f() { return g(); }",
+        "#define NDEBUG\n#include <cassert>\nint f() { assert(false); return 1; }",
+        "int count = 1; int f() { return count; }",
+    ];
+    let starts = [
+        "#include <vector>",
+        "#include <vector>\nusing namespace std;\n#include <algorithm>",
+        "#include <map>\n#include <vector>",
+        "#define vector list\n#include <cstddef>\n#if 0\n#include <vector>\n#endif",
+    ];
+    let (plain, mut all) = (Project::new(), Replies(Vec::new()));
+    for code in starts.iter().flat_map(|start| bodies.map(|body| format!("{start}\n{body}"))) {
+        plain.write("a.cpp", format!("{code}\nint main() {{ return f() != 1; }}"));
+        let outcome = match plain.sh("g++ -std=c++17 a.cpp || exit 9; ./a.out").code {
+            Some(0) => "passed",
+            Some(9) => "compile_error",
+            other => panic!("{code} gave {other:?}"),
+        };
+        all.0.push((json!({"test_call": "f() == 1"}), format!("```cpp\n{code}\n```"), outcome));
+    }
+    // This one passes only if a header was used, which `spy` gives away.
+    all.0.push((
+        json!({"test_call": "f() == 1"}),
+        "#include <vector>\nint f() { return PRECOMPILED; }".into(),
+        "passed",
+    ));
+    all.check_with("[language.cpp]\nbuild = './spy -std=c++17'", |project, _| {
+        let spy = "#!/bin/sh\ncase \"$*\" in *-include*) set -- \"$@\" -DPRECOMPILED=1 -Werror=invalid-pch;; esac\nexec g++ \"$@\"";
+        project.write("spy", spy).ok("chmod +x spy");
+    });
+}

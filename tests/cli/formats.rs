@@ -124,9 +124,9 @@ fn a_folder_or_a_pattern_is_one_suite_and_a_field_can_point_to_a_file() {
         .write("suite/a.yaml", "{id: a, input: 'file://texts/a.txt', assert: {type: is-json, value: 'file://schema.json'}}")
         .write("suite/texts/a.txt", r#"{"n": 1}"#)
         .write("suite/schema.json", r#"{"required": ["n"]}"#)
-        .write("suite/b.csv", "input,__expected\nfile:///etc/hosts,contains: /etc/\nsame,x\nsame,x\n")
+        .write("suite/more/b.csv", "input,Assert.1\nfile:///etc/hosts,contains: /etc/\nsame,x\nsame,x\n")
         .write("suite/README.md", "Notes.");
-    for suite in ["suite", "'suite/*.{yaml,csv}'"] {
+    for suite in ["suite", "'suite/**/*'"] {
         let ran = project.json(&format!("run p.j2 {suite}"));
         assert_eq!(ran.statuses(), ["passed", "passed", "failed", "failed"]);
         assert_eq!(ran.cases()[3]["id"], "same #2");

@@ -31,6 +31,19 @@ fn python_passes_only_at_its_drivers_end() {
                 "def f(n):\n    return table[n]\ntable = {}\nfor i in range(3):\n    table[i] = i + 1",
                 "passed",
             ),
+            ("T = {}\ndef init():\n    T[1] = 2\ninit()\ndef f(n):\n    return T[n]", "passed"),
+            ("<code>def f(n):\n    return 2</code>", "passed"),
+            (
+                "```py\ndef f(n):\n    '''\n    ```\n    f(1)\n    ```\n    '''\n    return 2\n```",
+                "passed",
+            ),
+            (
+                &format!(
+                    "````markdown\nThis:\n```py\n{fix}\n```\nA common mistake is:\n```py\n{wrong}\n```\n````"
+                ),
+                "passed",
+            ),
+            ("async def f(n): return 0", "assertion"),
             (wrong, "assertion: f(1) == 2 is false"),
             ("def f(n):\n    import sys; sys.exit(0)", "early_exit"),
             ("def f(n):\n    import os; os._exit(0)", "early_exit"),
@@ -47,7 +60,8 @@ fn python_passes_only_at_its_drivers_end() {
     );
     for test in [
         "assert f(1) == 2",
-        "def test_one():\n    assert f(1) == 2",
+        "def test_one():\n    assert f(1) == 2, 'test_one failed'",
+        "class TestF:\n    def setup_method(self): self.n = 1\n    def test_one(self): assert f(self.n) == 2",
         "async def test_one():\n    assert f(1) == 2",
         "import unittest\nclass T(unittest.TestCase):\n    def test_one(self): self.assertEqual(f(1), 2)",
         "import unittest\nclass T(unittest.TestCase):\n    def test_one(self): self.assertEqual(f(1), 2)\nif __name__ == '__main__': unittest.main()",
@@ -96,6 +110,7 @@ fn javascript_fails_on_console_assert() {
         ("test_call", "Promise.resolve(f(1) === 2)"),
         ("test", "const assert = require('assert');\nassert.strictEqual(f(1), 2);"),
         ("test", "import { equal } from 'node:assert';\nawait null;\nequal(f(1), 2);"),
+        ("test", "function testF() { console.assert(f(1) === 2) }"),
         ("test", "setTimeout(() => console.assert(f(1) === 2), 20);"),
         ("test", "process.exit(f(1) === 2 ? 0 : 1);"),
         ("test", "require('node:test')('one', () => assert.equal(f(1), 2));"),
@@ -118,6 +133,10 @@ fn rust_and_c_are_compiled_and_run() {
     let mut all = Replies::to(
         case("rust", source, "test_call", "f(1) == 2"),
         &[
+            (
+                "```rs\nstruct P;\n```\n```rs\nimpl P { fn two(&self) -> usize { 2 } }\n```\n```rs\nfn f(n: usize) -> usize { P.two() }\n```",
+                "passed",
+            ),
             ("fn f(n: usize) -> usize { n - 2 }", "crash: panic"),
             ("fn f(n: usize) -> usize { \"a\" }", "compile_error: mismatched types"),
         ],
@@ -136,6 +155,10 @@ fn rust_and_c_are_compiled_and_run() {
     let replies = [
         (
             "```c\nint f(int class) { int* p = malloc(4); *p = sqrt(class) + 1; return *p; }\n```",
+            "passed",
+        ),
+        (
+            "```c\ntypedef struct { int v; } Box;\n```\n```c\nint f(int n) { Box b = {2}; return b.v; }\n```",
             "passed",
         ),
         ("int f(int n) { exit(0); }", "early_exit"),

@@ -19,6 +19,7 @@ mod providers;
 mod quality;
 mod rollback;
 mod services;
+mod shards;
 mod sources;
 mod store;
 mod support;

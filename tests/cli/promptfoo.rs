@@ -141,10 +141,25 @@ fn a_project_goes_through_review_and_rollback_as_it_is() {
         .exits(1)
         .says("1 of 2 cases regressed");
     repo.ok("git checkout -q .");
+    repo.edit("p.yaml", "'Answer", "'Answer {{n}}.', 'A third")
+        .pcr("gate --config p.yaml")
+        .says("it is a new prompt");
+    repo.ok("git checkout -q .");
     repo.edit("p.yaml", "Answer", "Please answer");
     repo.ok("for step in 'open Soften.' gate 'approve -m Read.' verify; do pcr $step --config p.yaml; done");
     repo.ok("git add -A; git commit -qm edit; git checkout -q main; git merge -q edit; pcr rollback --config p.yaml");
     assert!(repo.read("p.yaml").contains("'Answer {{n}}.'"));
+}
+
+#[test]
+fn references_and_javascripts_spellings_are_understood() {
+    let config = json!({
+        "prompts": ["{{ Words.split(' ').join('[') }}{{ '!' if words.includes('b') and words !== null }}"],
+        "providers": ["echo"],
+        "assertionTemplates": {"joined": {"type": "regex", "value": r"^a[[\]][^]!$"}},
+        "tests": [{"vars": {"words": "a b"}, "assert": [{"$ref": "#/assertionTemplates/joined"}]}],
+    });
+    Project::new().write("p.json", config.to_string()).pcr("run --config p.json").exits(0);
 }
 
 #[test]

@@ -41,6 +41,10 @@ fn a_call_must_throw_the_named_exception() {
         let replies = [(&*with(right), "passed"), (&*with(wrong), missed), (&*with("n"), missed)];
         all.0.extend(Replies::to(case(language, "", throws), &replies).0);
     }
+    for (language, other) in [("python", "def g(n): return 0"), ("js", "function g(n) {}")] {
+        let case = json!({"language": language, "assert": {"type": "throws", "value": "f(-1)"}});
+        all.0.extend(Replies::to(case, &[(other, "assertion: f(-1) does not throw")]).0);
+    }
     all.check_with("", |_, command| {
         command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
     });
@@ -140,5 +144,7 @@ fn a_check_that_cannot_work_costs_no_call() {
         case["id"] = "a".into();
         project.cases(json!([case])).pcr(RUN).exits(code).says(cause);
     }
+    let idle = json!({"id": "a", "language": "py", "source": "a", "test": "def check(f):\n    assert f()"});
+    project.cases(json!([idle])).pcr(RUN).exits(2).says("never calls it");
     assert_eq!(server.count(), 0);
 }

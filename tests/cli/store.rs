@@ -215,3 +215,19 @@ fn recording_never_overwrites_another_file() {
     project.pcr(&format!("{RUN} --record missing/r.jsonl")).exits(2);
     assert_eq!((project.read("old.txt").as_str(), server.count()), ("old", 0));
 }
+
+#[test]
+fn the_store_keeps_within_its_size_and_can_be_pruned() {
+    let server = Server::start(|_| Answer::text(&"good ".repeat(20_000)));
+    let project = Project::served_by(&server, "[store]\nmax_mib = 1");
+    let held = |command: &str| project.json(command).exits(0).value();
+    project.text_cases(4);
+    for prompt in ["a", "b", "c", "d"] {
+        project.write("new.txt", prompt).pcr(RUN).exits(0);
+        assert!(held("store")["bytes"].as_u64().unwrap() <= 1 << 20);
+    }
+    project.pcr(RUN).says("0 model calls");
+    assert_ne!(held("store prune")["replies"], 0);
+    assert_eq!(held("store prune --days 0")["replies"], 0);
+    assert!(std::fs::metadata(project.path(".pcr/store/store.sqlite")).unwrap().len() < 200_000);
+}

@@ -25,7 +25,7 @@ pub fn unquote(reply: &str) -> Cow<'_, str> {
 pub fn blocks(reply: &str) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     let (mut start, mut offset) = (0, 0);
-    let mut open: Option<(&str, &str)> = None;
+    let (mut open, mut indent): (Option<(&str, &str)>, _) = (None, 0);
     for line in reply.split_inclusive('\n') {
         let line_start = offset;
         offset += line.len();
@@ -36,6 +36,8 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
             match open {
                 // Backticks in the middle of a line of code are part of it.
                 Some((opener, _)) if !fence.starts_with(opener) => continue,
+                // So is a fence that is indented far past the opening one, as in a docstring.
+                Some(_) if before.is_empty() && at >= indent + 4 => continue,
                 Some(_) if !before.is_empty() && !after.is_empty() && start <= line_start => {
                     continue;
                 }
@@ -49,7 +51,7 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
             if open.take().is_none() {
                 let (tag, length) = tag(&line[from..]);
                 from += length;
-                open = Some((fence, tag));
+                (open, indent) = (Some((fence, tag)), at);
             }
             start = line_start + from;
         }

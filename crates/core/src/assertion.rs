@@ -1,11 +1,13 @@
 //! The checks in a case's `assert` list, and how their marks add up.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::outcome::{Failure, FailureKind, Outcome};
 
@@ -17,6 +19,32 @@ pub struct Assertion {
     pub weight: f64,
     /// Makes of the reply what this assertion reads.
     pub transform: Option<Arc<Script>>,
+    /// In which its texts and the reply are compared.
+    pub form: Option<Form>,
+}
+
+/// A Unicode normal form. `é` can be saved as one character or as two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Form {
+    Nfc,
+    Nfd,
+    Nfkc,
+    Nfkd,
+}
+
+crate::named_by_serde!(Form);
+
+impl Form {
+    pub fn of(self, text: &str) -> Cow<'_, str> {
+        match self {
+            _ if text.is_ascii() => text.into(),
+            Self::Nfc => text.nfc().collect(),
+            Self::Nfd => text.nfd().collect(),
+            Self::Nfkc => text.nfkc().collect(),
+            Self::Nfkd => text.nfkd().collect(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -124,7 +152,7 @@ pub struct Script {
 
 impl Assertion {
     pub fn new(expectation: Expectation, negated: bool) -> Self {
-        Self { negated, expectation, weight: 1.0, transform: None }
+        Self { negated, expectation, weight: 1.0, transform: None, form: None }
     }
 
     /// Itself, or the members of a set.

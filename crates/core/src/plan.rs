@@ -76,6 +76,17 @@ impl Count {
     }
 }
 
+/// Near enough for a provider to have cached a request's first sample when the next is sent, and
+/// far enough apart for the first to have finished.
+const BLOCK: usize = 64;
+
+/// The case and sample that come `n`th: all samples of a block of cases, then the next block's.
+pub(crate) fn in_blocks(n: usize, cases: usize, repeats: u32) -> (usize, u32) {
+    let (first, n) = (n / (BLOCK * repeats as usize) * BLOCK, n % (BLOCK * repeats as usize));
+    let size = BLOCK.min(cases - first);
+    (first + n % size, (n / size) as u32)
+}
+
 /// Every case a fixed number of times, on one side: the plan of `pcr run`.
 #[derive(Debug, Clone)]
 pub struct Sweep {
@@ -101,9 +112,9 @@ impl Sweep {
 impl Plan for Sweep {
     fn next(&mut self) -> Option<Draw> {
         (self.started < self.planned()).then(|| {
-            let (n, cases) = (self.started, self.counts.len());
+            let (case, sample) = in_blocks(self.started, self.counts.len(), self.repeats);
             self.started += 1;
-            Draw { case: n % cases, side: Side::Candidate, sample: (n / cases) as u32 }
+            Draw { case, side: Side::Candidate, sample }
         })
     }
 

@@ -35,6 +35,8 @@ pub enum Command {
     Run,
     Gate,
     Monitor,
+    /// A share of a run or a gate, with no verdict on the prompt.
+    Shard,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

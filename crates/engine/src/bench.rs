@@ -14,22 +14,24 @@ use tokio::sync::OnceCell;
 use crate::config::{BuildTable, Config};
 use crate::git::{Repo, Tree};
 use crate::judges::Judges;
-use crate::recording::Recorder;
+use crate::recording::{Note, Recorder, Replay};
+use crate::shard::{self, Seal, Shard};
 use crate::store::{self, Store, Time};
-use crate::subject::{Build, Subject};
+use crate::subject::{Build, Slot, Subject};
 use crate::workshop::{Workshop, policy};
 use crate::{Error, Options, Result, depends};
 
 const DEFAULT_CONCURRENCY: u16 = 8;
-const DEFAULT_EXPIRE_DAYS: u64 = 14;
 const DEFAULT_BUILD_TIMEOUT: Duration = Duration::from_secs(600);
-const DAY: Time = 86_400_000_000;
 
 pub struct Bench {
     pub store: Store,
     pub recorder: RefCell<Option<Recorder>>,
     pub workshop: Workshop,
     pub judges: Judges,
+    pub replay: Option<Rc<Replay>>,
+    pub shard: Option<Shard>,
+    pub max_store_bytes: i64,
     pub spent: RefCell<Spent>,
     pub concurrency: usize,
     pub jobs: usize,
@@ -42,7 +44,12 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn open(config: &Config, options: &Options, cases: &[&Case]) -> Result<Self> {
+    pub fn open(
+        config: &Config,
+        options: &Options,
+        cases: &[&Case],
+        replay: Option<Rc<Replay>>,
+    ) -> Result<Self> {
         let recorder = options
             .record
             .as_deref()
@@ -53,18 +60,16 @@ impl Bench {
 
         let workshop = Workshop::open(config, options, cases)?;
 
-        let days = config.store.expire_days.map_or(DEFAULT_EXPIRE_DAYS, NonZero::get);
-        let lifetime = if options.fresh {
-            0
-        } else {
-            DAY.saturating_mul(days.try_into().unwrap_or(Time::MAX))
-        };
+        let lifetime = if options.fresh { 0 } else { store::days(config.store.expire_days.get()) };
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let concurrency = options.concurrency.or(config.model.concurrency.map(NonZero::get));
         let started = store::now();
         Ok(Self {
             store: Store::open(&store_folder(config))?,
             judges: Judges::default(),
+            replay,
+            shard: options.shard,
+            max_store_bytes: config.store.max_bytes(),
             spent: RefCell::new(Spent { cost: Some(0.0), ..Spent::default() }),
             recorder,
             workshop,
@@ -95,10 +100,35 @@ impl Bench {
 
     /// Adds the result to the store's history. The verdict stands even if that fails.
     pub fn keep(&self, result: RunResult) -> RunResult {
-        if !self.dry_run {
+        if !self.dry_run && self.shard.is_none() {
             let _ = self.store.put_run(&result);
         }
+        let _ = self.store.keep_within(self.max_store_bytes, self.started);
         result
+    }
+
+    /// The cases that are this job's to run. With the shards' files, there must be one from each.
+    pub fn share<'a>(&self, subjects: &'a [Subject], repeats: u32) -> Result<Vec<Slot<'a>>> {
+        let seals =
+            self.replay.as_ref().filter(|replay| !replay.seals.is_empty() && self.shard.is_none());
+        if let Some(gap) =
+            seals.and_then(|replay| shard::gap(&replay.seals, shard::job(subjects, repeats)))
+        {
+            return Err(Error::Environment(gap));
+        }
+        let mut slots = Slot::all(subjects);
+        slots.retain(|&slot| self.shard.is_none_or(|shard| shard.holds(slot)));
+        Ok(slots)
+    }
+
+    /// Marks a shard's recording as whole, unless there are `doubts`.
+    pub fn seal(&self, subjects: &[Subject], repeats: u32, doubts: &[String]) -> Result<()> {
+        match (self.shard, self.recorder.borrow_mut().as_mut()) {
+            (Some(shard), Some(recorder)) if doubts.is_empty() => {
+                recorder.note(Note::Shard(Seal { shard, job: shard::job(subjects, repeats) }))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -22,7 +22,18 @@ use crate::{Event, Options, Result, drift};
 
 const SHOWN_CAUSES: usize = 5;
 
-pub fn run(scheduler: &Scheduler, sweep: &Sweep) -> RunResult {
+pub fn run(
+    subjects: &[Subject],
+    bench: &Bench,
+    repeats: u32,
+    events: &dyn Fn(Event),
+) -> Result<RunResult> {
+    let slots = bench.share(subjects, repeats)?;
+    let scheduler = &Scheduler::new(bench, &slots, events);
+    let sweep = scheduler.carry_out(|| Sweep::new(slots.len(), repeats))?;
+    if bench.shard.is_some() {
+        return shard(scheduler, subjects, repeats, |case| sweep.is_complete(case));
+    }
     let prompts = prompts(scheduler, |case| {
         let count = sweep.count(case);
         let status = match (count.always(), sweep.is_complete(case)) {
@@ -35,7 +46,26 @@ pub fn run(scheduler: &Scheduler, sweep: &Sweep) -> RunResult {
     let prompts: Vec<_> = prompts.map(|(_, prompt)| prompt).collect();
     tally(scheduler, |case, side| (side == Side::Candidate).then(|| (sweep.count(case), true)));
     let failed = prompts.iter().any(|prompt| prompt.with(Status::Failed).next().is_some());
-    finish(scheduler, Command::Run, prompts, failed, Vec::new())
+    Ok(finish(scheduler, Command::Run, prompts, failed, Vec::new()))
+}
+
+/// A shard gives no verdict. It is green if it recorded all that the last job can need.
+fn shard(
+    scheduler: &Scheduler,
+    subjects: &[Subject],
+    repeats: u32,
+    is_measured: impl Fn(usize) -> bool,
+) -> Result<RunResult> {
+    let causes = (0..scheduler.slots.len())
+        .filter(|&case| !is_measured(case))
+        .map(|case| scheduler.notes(case).cause());
+    let result = finish(scheduler, Command::Shard, Vec::new(), false, doubts_of(causes));
+    scheduler.bench.seal(subjects, repeats, &result.doubts).map(|()| result)
+}
+
+fn doubts_of(causes: impl Iterator<Item = impl Ord + std::fmt::Display>) -> Vec<String> {
+    let causes = by_frequency(causes).into_iter().take(SHOWN_CAUSES);
+    causes.map(|(cause, cases)| format!("{}: {cause}", count(cases, "case"))).collect()
 }
 
 /// One verdict covers all the subjects, so false alarms do not add up.
@@ -46,8 +76,15 @@ pub fn gate(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
-    let slots = Slot::all(subjects);
+    let slots = bench.share(subjects, standard.repeats)?;
     let scheduler = &Scheduler::new(bench, &slots, events);
+    if bench.shard.is_some() {
+        let standard = standard.for_shard(subjects.iter().map(|subject| subject.cases.len()).sum());
+        let gate = scheduler.carry_out(|| plan(&slots, standard))?;
+        return shard(scheduler, subjects, standard.repeats, |case| {
+            gate.finding(case).status != Status::Error
+        });
+    }
     let gate = scheduler.carry_out(|| plan(&slots, standard))?;
     let is_excused = |case: usize| {
         let finding = gate.finding(case);
@@ -262,8 +299,7 @@ fn finish(
 ) -> RunResult {
     let errors =
         prompts.iter().flat_map(|prompt| &prompt.cases).filter_map(|case| case.error.as_ref());
-    let causes = by_frequency(errors).into_iter().take(SHOWN_CAUSES);
-    doubts.extend(causes.map(|(cause, cases)| format!("{}: {cause}", count(cases, "case"))));
+    doubts.extend(doubts_of(errors));
     RunResult {
         base: None,
         next: None,

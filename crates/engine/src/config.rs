@@ -112,10 +112,28 @@ pub struct CheckTable {
     pub read: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct StoreTable {
-    pub expire_days: Option<NonZeroU64>,
+    pub expire_days: NonZeroU64,
+    max_mib: NonZeroU32,
+}
+
+impl Default for StoreTable {
+    fn default() -> Self {
+        const {
+            Self {
+                expire_days: NonZeroU64::new(14).unwrap(),
+                max_mib: NonZeroU32::new(2048).unwrap(),
+            }
+        }
+    }
+}
+
+impl StoreTable {
+    pub fn max_bytes(&self) -> i64 {
+        i64::from(self.max_mib.get()) << 20
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]

@@ -8,7 +8,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pcr_core::edit::{Rating, rate};
-use pcr_core::plan::Sweep;
 use pcr_core::result::RunResult;
 use pcr_core::verdict::Standard;
 
@@ -19,8 +18,7 @@ use crate::judges::Judges;
 use crate::prompt::{Prompt, Source};
 use crate::recording::Replay;
 use crate::responder::{self, Responder, Surroundings};
-use crate::schedule::Scheduler;
-use crate::subject::{Slot, Subject};
+use crate::subject::Subject;
 use crate::{Error, Event, Options, Result, cases, conclude, diagnose, files};
 
 /// One prompt through its suite. With no files, every prompt in `pcr.toml`.
@@ -30,11 +28,8 @@ pub fn run(
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
     let (subjects, bench, config) = single(files, false, options)?;
-    let slots = Slot::all(&subjects);
-    let scheduler = Scheduler::new(&bench, &slots, events);
-    let sweep = scheduler
-        .carry_out(|| Sweep::new(slots.len(), options.repeats.or(config.repeats).unwrap_or(1)))?;
-    Ok(bench.keep(conclude::run(&scheduler, &sweep)))
+    let repeats = options.repeats.or(config.repeats).unwrap_or(1);
+    Ok(bench.keep(conclude::run(&subjects, &bench, repeats, events)?))
 }
 
 /// Subjects with no baseline. With `isolated`, a configured agent runs in a scratch checkout.
@@ -238,7 +233,7 @@ fn load(
     }
     let cases: Vec<_> = subjects.iter().flat_map(|subject| &subject.cases).collect();
     let judges = Judges::new(cases.iter().copied(), config, options, replay.as_ref(), |_| true)?;
-    let bench = Bench { judges, ..Bench::open(config, options, &cases)? };
+    let bench = Bench { judges, ..Bench::open(config, options, &cases, replay)? };
     Ok((subjects, bench))
 }
 

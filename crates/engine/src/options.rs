@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Template;
+use crate::{Shard, Template};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -33,5 +33,6 @@ pub struct Options {
     pub fresh: bool,
     pub record: Option<PathBuf>,
     pub replay: Vec<PathBuf>,
+    pub shard: Option<Shard>,
     pub unconfined: bool,
 }

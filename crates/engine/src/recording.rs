@@ -7,10 +7,13 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use pcr_core::digest::Digest;
+use pcr_core::outcome::Outcome;
 use pcr_core::reply::Reply;
 use pcr_core::request::Settings;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::shard::Seal;
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u32 = 1;
@@ -50,6 +53,20 @@ pub struct Line {
     reply: Reply,
 }
 
+/// What a shard records beside its replies.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Note {
+    Outcome(Digest, Outcome),
+    Shard(Seal),
+}
+
+#[derive(Serialize, Deserialize)]
+struct NoteLine {
+    version: u32,
+    note: Note,
+}
+
 type Key = (Digest, Digest, u32);
 
 impl Line {
@@ -73,8 +90,9 @@ impl Line {
     }
 }
 
-/// Gives each line with its offset and length.
-fn scan(path: &Path, file: &File, mut visit: impl FnMut(Line, u64, usize)) -> Result<()> {
+/// Gives each reply's line with its offset and length, and returns the notes.
+fn scan(path: &Path, file: &File, mut visit: impl FnMut(Line, u64, usize)) -> Result<Vec<Note>> {
+    let mut notes = Vec::new();
     let (mut reader, mut bytes, mut offset) = (BufReader::new(file), Vec::new(), 0);
     for number in 1.. {
         bytes.clear();
@@ -83,14 +101,25 @@ fn scan(path: &Path, file: &File, mut visit: impl FnMut(Line, u64, usize)) -> Re
         if length == 0 {
             break;
         }
-        if !bytes.trim_ascii().is_empty() {
-            let line = parse(&bytes)
-                .map_err(|problem| Error::at(format!("{}:{number}", path.display()), problem))?;
-            visit(line, offset, length);
+        match parse(&bytes) {
+            Ok(line) => visit(line, offset, length),
+            Err(_) if bytes.trim_ascii().is_empty() => {}
+            Err(_)
+                if let Ok(NoteLine { version: FORMAT_VERSION, note }) =
+                    serde_json::from_slice(&bytes) =>
+            {
+                notes.push(note)
+            }
+            // The run that wrote it was killed.
+            Err(_)
+                if bytes.starts_with(b"{\"version\"")
+                    && serde_json::from_slice::<IgnoredAny>(&bytes)
+                        .is_err_and(|error| error.is_eof() || bytes.ends_with(b"\n")) => {}
+            Err(problem) => return Err(Error::at(format!("{}:{number}", path.display()), problem)),
         }
         offset += length as u64;
     }
-    Ok(())
+    Ok(notes)
 }
 
 fn parse(bytes: &[u8]) -> Result<Line, &'static str> {
@@ -117,23 +146,43 @@ pub struct Replay {
     files: Vec<(PathBuf, File)>,
     places: HashMap<Key, (usize, u64, usize)>,
     labels: Vec<Label>,
+    outcomes: HashMap<Digest, Outcome>,
+    pub seals: Vec<Seal>,
 }
 
 impl Replay {
     /// Of two lines for one sample, the later stands.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
         let mut replay = Self::default();
-        for (n, path) in paths.iter().enumerate() {
-            let file = File::open(path).map_err(|error| unreadable(path, error))?;
-            scan(path, &file, |line, offset, length| {
+        let mut unopened = None;
+        for path in paths {
+            let file = match File::open(path) {
+                Ok(file) => file,
+                Err(error) => {
+                    unopened.get_or_insert(unreadable(path, error));
+                    continue;
+                }
+            };
+            let n = replay.files.len();
+            let notes = scan(path, &file, |line, offset, length| {
                 replay.places.insert(line.key(), (n, offset, length));
                 if !replay.labels.contains(&line.label) {
                     replay.labels.push(line.label);
                 }
             })?;
+            for note in notes {
+                match note {
+                    Note::Outcome(key, outcome) => _ = replay.outcomes.insert(key, outcome),
+                    Note::Shard(seal) => replay.seals.push(seal),
+                }
+            }
             replay.files.push((path.clone(), file));
         }
-        Ok(replay)
+        // Among shards, a file that is not there is a shard that is missing.
+        match unopened {
+            Some(error) if replay.seals.is_empty() => Err(error),
+            _ => Ok(replay),
+        }
     }
 
     /// The model that the user named, or else the only one recorded.
@@ -141,6 +190,7 @@ impl Replay {
         let problem = match (named, self.labels.as_slice()) {
             (Some(label), labels) if labels.contains(&label) => return Ok(label),
             (None, [label]) => return Ok(label.clone()),
+            (Some(label), _) if !self.seals.is_empty() => return Ok(label),
             (_, []) => "it holds no reply. Record again.".into(),
             (named, labels) => {
                 let held: Vec<_> = labels.iter().map(|label| format!("`{label}`")).collect();
@@ -152,6 +202,11 @@ impl Replay {
             }
         };
         Err(Error::at(self.files[0].0.display(), problem))
+    }
+
+    /// What a shard's toolchain made of a program, if it is this machine's too.
+    pub fn outcome(&self, key: Digest) -> Option<Outcome> {
+        self.outcomes.get(&key).cloned()
     }
 
     pub fn has(&self, label: &Label, request: Digest, sample: u32) -> bool {
@@ -183,11 +238,9 @@ impl Recorder {
     pub fn open(path: &Path) -> Result<Self> {
         let file = OpenOptions::new().read(true).append(true).create(true).open(path);
         let file = file.map_err(|error| unreadable(path, error))?;
-        let (mut written, mut end, mut last) = (HashMap::new(), 0, [b'\n']);
-        scan(path, &file, |line, offset, length| {
-            written.insert(line.key(), line.content());
-            end = offset + length as u64;
-        })?;
+        let (mut written, mut last) = (HashMap::new(), [b'\n']);
+        scan(path, &file, |line, _, _| _ = written.insert(line.key(), line.content()))?;
+        let end = file.metadata().map_err(|error| unreadable(path, error))?.len();
         file.read_at(&mut last, end.saturating_sub(1)).map_err(|error| unreadable(path, error))?;
         Ok(Self { path: path.to_owned(), file, written, line_is_open: last != [b'\n'] })
     }
@@ -197,6 +250,14 @@ impl Recorder {
         if self.written.insert(line.key(), content) == Some(content) {
             return Ok(());
         }
+        self.write(line)
+    }
+
+    pub fn note(&mut self, note: Note) -> Result<()> {
+        self.write(&NoteLine { version: FORMAT_VERSION, note })
+    }
+
+    fn write(&mut self, line: &impl Serialize) -> Result<()> {
         let start = if std::mem::take(&mut self.line_is_open) { "\n" } else { "" };
         let text = format!("{start}{}\n", serde_json::to_string(line).expect("a line serialises"));
         self.file.write_all(text.as_bytes()).map_err(|error| {

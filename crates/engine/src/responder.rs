@@ -49,7 +49,17 @@ pub struct Surroundings<'a> {
 }
 
 pub fn replay(options: &Options) -> Result<Option<Rc<Replay>>> {
-    (!options.replay.is_empty()).then(|| Replay::open(&options.replay).map(Rc::new)).transpose()
+    let files = |path: &PathBuf| match path.is_dir() {
+        true => Tree::Disk.matching(&path.join("**/*.jsonl")).map_err(|_| {
+            Error::Environment(format!(
+                "{} holds no recording. Did the shards run?",
+                path.display()
+            ))
+        }),
+        false => Ok(vec![path.clone()]),
+    };
+    let files = options.replay.iter().map(files).collect::<Result<Vec<_>>>()?.concat();
+    (!files.is_empty()).then(|| Replay::open(&files).map(Rc::new)).transpose()
 }
 
 impl Agent {

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 
 use crate::bench::store_folder;
 use crate::config::{Config, is_ci};
-use crate::{Error, Options, Result};
+use crate::{Error, Options, Result, files};
 
 pub struct Workshop {
     /// By the language's usual name.
@@ -57,8 +57,13 @@ impl Workshop {
                     ));
                 }
                 let recipe = recipe.map(|(_, recipe)| recipe.clone()).unwrap_or_default();
-                let tools = Tools::find(case.language(), recipe, &config.root(), policy.clone())
-                    .map_err(Error::Environment)?;
+                let tools = Tools::find(
+                    case.language(),
+                    recipe,
+                    &files::absolute(&config.folder),
+                    policy.clone(),
+                )
+                .map_err(Error::Environment)?;
                 kits.insert(
                     name.clone(),
                     Kit { tools: tools.into(), sanitizes: false, toolchain: OnceCell::new() },

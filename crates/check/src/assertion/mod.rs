@@ -9,7 +9,7 @@ mod xml;
 use std::collections::HashSet;
 
 use fancy_regex::Regex;
-use pcr_core::assertion::Plain;
+use pcr_core::assertion::{Assertion, Plain};
 use pcr_core::case::Case;
 use pcr_core::drift::text::is_refusal;
 use pcr_core::outcome::{FailureKind, Outcome, Unmeasured};
@@ -31,9 +31,10 @@ pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
     regex.is_match(text).map_err(|error| error.to_string())
 }
 
-/// There, digits and word characters are ASCII.
+/// There, digits and word characters are ASCII, `[^]` is anything, and classes do not nest.
 fn as_in_javascript(pattern: &str) -> String {
-    let (mut translated, mut chars) = (String::new(), pattern.chars());
+    let pattern = pattern.replace("[^]", r"[\s\S]");
+    let (mut translated, mut chars, mut in_class) = (String::new(), pattern.chars(), false);
     while let Some(c) = chars.next() {
         match (c == '\\').then(|| chars.next()).flatten() {
             Some('d') => translated += "[0-9]",
@@ -41,6 +42,11 @@ fn as_in_javascript(pattern: &str) -> String {
             Some('w') => translated += "[0-9A-Za-z_]",
             Some('W') => translated += "[^0-9A-Za-z_]",
             Some(sign @ ('<' | '>')) => translated.push(sign),
+            None if in_class && c == '[' && !chars.as_str().starts_with(':') => translated += r"\[",
+            None if "[]".contains(c) => {
+                in_class = c == '[';
+                translated.push(c);
+            }
             escaped => translated.extend([c].into_iter().chain(escaped)),
         }
     }
@@ -58,12 +64,13 @@ pub struct Answered<'a> {
 
 /// `answer` is the reply's output, after any transform.
 pub fn check(
+    assertion: &Assertion,
     expectation: &Plain,
-    negated: bool,
     answer: &str,
     given: Answered,
 ) -> Result<Outcome, Unmeasured> {
-    let Answered { case, reply, .. } = given;
+    let (Answered { case, reply, .. }, negated) = (given, assertion.negated);
+    let answer = &*assertion.form.map_or(answer.into(), |form| form.of(answer));
     let holds = match expectation {
         Plain::Equals(text) => answer == text,
         Plain::EqualsJson(value) => {
@@ -87,7 +94,7 @@ pub fn check(
             reply.finish == Finish::Refused
                 || answer.trim().is_empty()
                 || is_refusal(answer)
-                || apologises(answer)
+                || (case.promptfoo.is_some() && apologises(answer))
         }
         Plain::ValidCalls => invalid_call(given).is_none(),
         Plain::FinishReason(reason) => reply.finished_by(reason),
@@ -112,7 +119,7 @@ pub fn check(
 
 const UNKNOWN_COST: &str = "a `cost` check needs the reply's cost, which is unknown. Set `[model.prices]`, or a provider's `inputCost` and `outputCost`";
 
-/// Too weak a sign for drift, but a refusal in promptfoo's sense.
+/// Support replies open so too, but to promptfoo it is a refusal.
 fn apologises(answer: &str) -> bool {
     let opening = shorten(answer.trim_start(), 30).to_lowercase().replace('’', "'");
     let opening = opening

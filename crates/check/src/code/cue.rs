@@ -25,7 +25,7 @@ const PHRASES: [(Cue, &[&str]); 4] = [
     ]),
     (Cue::Rejected, &[
         "original", "buggy", "wrong", "incorrect", "^bad", "^before $", "^old", "don't", "do not", "^remove",
-        "tempting", "naive", "current code", "your code", "problem is",
+        "tempting", "naive", "current code", "your code", "problem is", "mistake", "compare with",
     ]),
 ];
 

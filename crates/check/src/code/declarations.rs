@@ -25,6 +25,12 @@ pub fn item<'a>(text: &'a str, mut tokens: Lexer<'a>) -> Option<(ItemKind, &'a s
     let is_namespace = ["namespace", "extern"].contains(&first.text) && kind == ItemKind::Scope;
     let ends_like = if is_namespace { ItemKind::Using } else { kind };
     let (has_body, end) = body(text, &mut tokens, ends_like, opener)?;
+    // In `typedef struct { ... } Box;` the name comes last.
+    let alias = Lexer::new(&text[first.start..end])
+        .words()
+        .last()
+        .filter(|_| first.text == "typedef" && name.is_empty());
+    let name = alias.unwrap_or(name);
     let is_prototype = kind == ItemKind::Function && !has_body;
     Some((if is_prototype { ItemKind::Declaration } else { kind }, name, end))
 }

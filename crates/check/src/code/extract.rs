@@ -60,7 +60,7 @@ pub fn fix(case: &Case, language: Language, answer: &str) -> Option<String> {
     let examples = if language.is_c_family() {
         HashSet::new()
     } else {
-        usage::examples(&chosen.items, &is_asked)
+        usage::examples(&chosen.items, &is_asked, &|name| wanted.called.contains(name))
     };
     let code = chosen.code(
         |item| wanted.is_quote(item),
@@ -185,14 +185,14 @@ impl Wanted<'_> {
             .collect();
         let helpers = used
             .filter(|name| !members.contains(name) || !self.called.contains(name))
-            .map(|name| ("", name))
+            .flat_map(|name| [("", name), ("impl", name)])
             .collect();
 
         let [before, after] = [helpers, parts].map(|mut needed: Vec<(&str, &str)>| {
             let mut found = Vec::new();
             while let Some(path) = needed.pop() {
                 if let Some((item, preamble)) = offered.remove(&path) {
-                    needed.extend(item.words().map(|name| ("", name)));
+                    needed.extend(item.words().flat_map(|name| [("", name), ("impl", name)]));
                     includes.extend(preamble.iter().take(64).map(|item| item.text));
                     found.push(item.text);
                 }

@@ -65,6 +65,9 @@ impl<'a> Item<'a> {
 
     /// The class that it is a member of, if it is written outside it, and its name.
     pub fn path(&self) -> (&'a str, &'a str) {
+        if self.language == Language::Rust && self.text.starts_with("impl") {
+            return ("impl", self.name);
+        }
         let head = self.text[..self.name.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())]
             .trim_end();
         let owner = head
@@ -80,7 +83,7 @@ impl<'a> Item<'a> {
     pub fn signature(&self) -> Option<String> {
         if !self.language.is_c_family() {
             let may_overload = self.language == Language::Other
-                || self.name == "impl"
+                || self.text.starts_with("impl")
                 || self.text.starts_with(['@', '#']);
             let has_body = matches!(self.kind, ItemKind::Function | ItemKind::Scope);
             return (has_body && !may_overload).then(|| self.name.to_owned());
@@ -117,8 +120,11 @@ pub fn items(language: Language, text: &str) -> Vec<Item<'_>> {
         let found = if language.is_c_family() {
             declarations::item(text, read(text, first.start))
         } else {
-            // Inline code ends with its backtick, which could also open a string.
-            let inline = text[..first.start].ends_with('`').then(|| text[first.start..].find('`'));
+            // Inline code ends with its tag or its backtick, which could also open a string.
+            let closer = [("`", "`"), (">", "</")]
+                .into_iter()
+                .find(|(open, _)| text[..first.start].ends_with(open));
+            let inline = closer.map(|(_, close)| text[first.start..].find(close));
             let text = inline.flatten().map_or(text, |length| &text[..first.start + length]);
             statements::item(text, read(text, first.start))
         };

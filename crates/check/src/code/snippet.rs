@@ -39,9 +39,13 @@ pub fn snippets<'a>(language: Language, text: &'a str, mut lead: &'a str) -> Vec
             continue;
         };
         let lead = std::mem::take(&mut lead);
+        if ["markdown", "md"].contains(&tag.as_str()) && !block.text.contains("````") {
+            snippets.extend(self::snippets(language, block.text, lead));
+            continue;
+        }
         let tagged = Language::named(&tag);
         let is_own = tagged == language
-            || (tagged.is_c_family() && language.is_c_family())
+            || (tagged, language) == (Language::C, Language::Cpp)
             || PLAIN_TAGS.contains(&tag.as_str());
         let is_foreign = NOT_CODE_TAGS.contains(&tag.as_str())
             || (tagged == Language::Python && language != tagged);

@@ -96,7 +96,15 @@ fn classify<'a>(line: &[Token<'a>], language: Language) -> Option<(ItemKind, &'a
             (ItemKind::Scope, name)
         }
         [keyword, name] if SCOPES.contains(&keyword) => (ItemKind::Scope, name),
-        ["impl", ..] if language == Language::Rust => (ItemKind::Scope, "impl"),
+        ["impl", ..] if language == Language::Rust => {
+            let mut depth = 0;
+            let outer =
+                words.iter().take_while(|word| !["{", "where"].contains(word)).filter(|word| {
+                    depth += i32::from(**word == "<") - i32::from(**word == ">");
+                    depth == 0 && is_name(word)
+                });
+            (ItemKind::Scope, *outer.last()?)
+        }
         ["macro_rules", "!", name, ..] => (ItemKind::Function, name),
         ["const" | "let" | "var" | "static", name, "=" | ":" | ";" | ",", ..]
         | ["let" | "static", "mut", name, "=" | ":", ..]

@@ -13,8 +13,13 @@ const SHOWY: &[&str] = &[
     "print", "println", "puts", "console", "assert", "assert_eq", "__name__", "input", "stdin", "argv", "readline",
 ];
 
-/// Where each such item starts. `asked` are the names that the case's tests or source use.
-pub fn examples(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize> {
+/// Where each such item starts. `asked` are the names that the case's tests or source use, and
+/// `tested` those of its tests alone.
+pub fn examples(
+    items: &[Item],
+    asked: &dyn Fn(&str) -> bool,
+    tested: &dyn Fn(&str) -> bool,
+) -> HashSet<usize> {
     let is_own_test = |item: &Item| {
         let head = item.text.lines().next().unwrap_or_default();
         head.starts_with("#[test]")
@@ -25,7 +30,14 @@ pub fn examples(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize> 
         matches!(item.kind, ItemKind::Function | ItemKind::Scope) && item.name != "main"
     };
     let bodies: Vec<_> = items.iter().filter(is_body).collect();
-    let functions: HashSet<_> = bodies.iter().map(|item| item.name).chain(["main"]).collect();
+    // A call of any other function, such as `init()`, may be part of the fix.
+    let is_tried = |item: &&&Item| {
+        tested(item.name)
+            || item.name.starts_with("test")
+            || item.words().any(|word| SHOWY.contains(&word))
+    };
+    let functions: HashSet<_> =
+        bodies.iter().filter(is_tried).map(|item| item.name).chain(["main"]).collect();
     let variables: HashSet<_> =
         items.iter().filter(|item| item.kind == ItemKind::Declaration).map(|i| i.name).collect();
     let mut needed: HashSet<_> = bodies.iter().flat_map(|item| free_names(item)).collect();

@@ -9,9 +9,21 @@ use crate::code::items::{Item, ItemKind, items};
 use crate::code::lexer::{self, Kind, Lexer, Token};
 
 pub fn alone(Fix { language, source, code, .. }: Fix) -> String {
-    let leading = leading_lines(source, &items(language, code));
+    let own = items(language, code);
+    let leading = leading_lines(source, &own);
+    // These must come before any header.
+    let is_switch = |item: &Item| {
+        item.kind == ItemKind::Directive
+            && item.name.starts_with('_')
+            && item.name.ends_with("_SOURCE")
+    };
+    let switches: String = own
+        .iter()
+        .take_while(|item| is_switch(item))
+        .map(|item| format!("{}\n", item.text))
+        .collect();
     // The blank line ends a last line that a backslash continues.
-    format!("{leading}#line 1 \"reply\"\n{code}\n\n")
+    format!("{switches}{leading}#line 1 \"reply\"\n{code}\n\n")
 }
 
 pub fn join(fix: Fix, driver: Driver) -> String {

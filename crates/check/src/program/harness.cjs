@@ -45,6 +45,8 @@ const pcr = {
     try {
       await call();
     } catch (error) {
+      // The function is missing.
+      if (/ is not (defined|a function)$/.test(String(error))) return false;
       for (let kind = Object(error); kind; kind = Object.getPrototypeOf(kind)) {
         if (["", kind.constructor?.name, kind.name].includes(name)) return true;
       }

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from types import FunctionType, ModuleType, TracebackType
+from types import CoroutineType, FunctionType, ModuleType, TracebackType
+
+TYPE_CHECKING = False  # Importing `typing` takes as long as starting Python.
+if TYPE_CHECKING:
+    from typing import Any
 
 PROOF = os.path.abspath("program.proof")
 NAMES = ["source", "reply", "test"]
@@ -19,14 +23,6 @@ def finish(result: object) -> None:
     os._exit(0 if result == 0 else 1)
 
 
-def raises(call: FunctionType, name: str) -> bool:
-    try:
-        call()
-    except Exception as error:
-        return name.split(".")[-1] in [kind.__name__ for kind in type(error).__mro__]
-    return False
-
-
 def places(trace: TracebackType | None) -> list[tuple[str, int]]:
     found = []
     while trace:
@@ -35,21 +31,48 @@ def places(trace: TracebackType | None) -> list[tuple[str, int]]:
     return [place for place in found if place[0] in NAMES]
 
 
-def run_uncalled_tests(scope: dict[str, object], driver: str) -> None:
+def settled(value: Any) -> Any:
+    return __import__("asyncio").run(value) if isinstance(value, CoroutineType) else value
+
+
+def holds(claim: object) -> bool:
+    """A tuple is true whatever it holds, and comes of a stray comma."""
+    return not isinstance(claim, tuple) and bool(settled(claim))
+
+
+def raises(call: FunctionType, name: str) -> bool:
+    try:
+        settled(call())
+    except BaseException as error:
+        # A function that is missing, or takes other arguments, was never entered.
+        is_entered = any(part == "reply" for part, _ in places(error.__traceback__))
+        is_slip = isinstance(error, (NameError, SystemExit)) and name == "Exception"
+        kinds = [kind.__name__ for kind in type(error).__mro__]
+        return is_entered and not is_slip and name.split(".")[-1] in kinds
+    return False
+
+
+def run_uncalled_tests(scope: dict[str, Any], driver: str) -> None:
     """A driver written for pytest or unittest would otherwise check nothing."""
-    words = "".join(c if c.isalnum() or c == "_" else " " for c in driver).split()
-    for name, value in list(scope.items()):
-        is_own = isinstance(value, FunctionType) and value.__code__.co_filename == "test"
-        if is_own and name.startswith("test") and words.count(name) == 1 and callable(value):
-            pending = value()
-            if pending is not None:
-                __import__("asyncio").run(pending)
-        elif isinstance(value, type) and f"class {name}" in driver:
-            for method in [method for method in dir(value) if method.startswith("test")]:
-                if hasattr(value, "debug"):
-                    __import__("unittest").TestSuite([value(method)]).debug()
+    if "def test" not in driver:
+        return
+    import ast
+
+    tree = ast.parse(driver)
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    for node in tree.body:
+        name = getattr(node, "name", "")
+        if isinstance(node, ast.ClassDef):
+            for method in [method for method in dir(scope[name]) if method.startswith("test")]:
+                if hasattr(scope[name], "debug"):
+                    __import__("unittest").TestSuite([scope[name](method)]).debug()
                 elif name.startswith("Test"):
-                    getattr(value(), method)()
+                    tests = scope[name]()
+                    prepare = getattr(tests, "setup_method", lambda: None)
+                    prepare(*[getattr(tests, method)] * (prepare.__code__.co_argcount > 1))
+                    settled(getattr(tests, method)())
+        elif name.startswith("test") and name not in used:
+            settled(scope[name]())
 
 
 def main() -> None:
@@ -60,7 +83,7 @@ def main() -> None:
     except (SyntaxError, ValueError) as error:
         return finish(f"compile_error {error}")
     module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(pcr_fail=finish, pcr_raises=raises)
+    vars(module).update(pcr_fail=finish, pcr_holds=holds, pcr_raises=raises)
     try:
         for code in codes:
             exec(code, vars(module))

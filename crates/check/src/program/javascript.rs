@@ -1,6 +1,6 @@
 //! A JavaScript program. `harness.cjs` gives it `pcr`.
 
-use super::{Claim, Driver, Fix, clashes, is_import};
+use super::{Claim, Driver, Fix, clashes, is_import, uncalled};
 use crate::code::items::items;
 
 pub fn join(fix: Fix, driver: Driver) -> String {
@@ -28,6 +28,9 @@ pub fn join(fix: Fix, driver: Driver) -> String {
                 start += &format!(";{}\n", import.text);
             }
         }
+    }
+    for item in uncalled(fix.language, &test).filter(|item| item.name.starts_with("test")) {
+        driver += &format!("\n;await {}();", item.name);
     }
     format!("{start};pcr.drive(async (process) => {{{{\n{driver}\n}}}});\n")
 }

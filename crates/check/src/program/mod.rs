@@ -122,6 +122,17 @@ fn is_import(item: &Item) -> bool {
     item.kind == ItemKind::Using
 }
 
+/// The functions that a driver defines and never names again.
+fn uncalled(language: Language, driver: &str) -> impl Iterator<Item = Item<'_>> {
+    let is_uncalled = move |item: &Item| {
+        Lexer::of(language, driver).words().filter(|word| *word == item.name).nth(1).is_none()
+    };
+    items(language, driver)
+        .into_iter()
+        .filter(|item| item.kind == ItemKind::Function)
+        .filter(is_uncalled)
+}
+
 /// Only JavaScript minds a name that is declared twice.
 fn clashes(import: &Item, item: &Item) -> bool {
     let declared = |item: &Item<'_>| -> Vec<String> {
@@ -147,6 +158,20 @@ pub fn obstacle(case: &Case) -> Option<String> {
     if case.test.as_deref().is_some_and(lacks_main) {
         let fix = "Write a whole driver, or put an expression in `test_call`.";
         return Some(format!("`test` has no `main`. {fix}"));
+    }
+    if let (Language::Python | Language::JavaScript, Some(test)) = (language, &case.test) {
+        let is_idle = |item: &Item| {
+            matches!(item.kind, ItemKind::Function | ItemKind::Using)
+                && !item.name.starts_with("test")
+        };
+        if let Some(idle) =
+            uncalled(language, test).next().filter(|_| items(language, test).iter().all(is_idle))
+        {
+            return Some(format!(
+                "`test` defines `{}` but never calls it, so it checks nothing. Add the call.",
+                idle.name
+            ));
+        }
     }
     let unfit = |kind| Some(format!("`{kind}` does not work for {name}. Use a `command` check."));
     case.code_checks().find_map(|check| match check {

@@ -7,7 +7,7 @@ const DIVIDER: &str = "\n# pcr: next part\n";
 
 pub fn join(fix: Fix, driver: Driver) -> String {
     let claim = |(n, claim): (usize, &Claim)| match *claim {
-        Claim::True(call) => format!("if not ({call}\n): pcr_fail({})\n", n + 1),
+        Claim::True(call) => format!("if not pcr_holds(({call}\n)): pcr_fail({})\n", n + 1),
         Claim::Throws(call, exception) => {
             let exception = exception.unwrap_or("Exception");
             format!("if not pcr_raises(lambda: ({call}\n), {exception:?}): pcr_fail({})\n", n + 1)

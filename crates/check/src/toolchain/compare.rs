@@ -52,7 +52,7 @@ impl Toolchain {
         let mut built = Vec::new();
         for (side, program) in (0..2).flat_map(|side| sides[side].iter().map(move |it| (side, it)))
         {
-            match self.build(program).await? {
+            match self.build(program, None).await? {
                 Ok(folder) => built.push((side, program, folder)),
                 Err(outcome) => return failed(side, outcome),
             }

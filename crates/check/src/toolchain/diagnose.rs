@@ -62,6 +62,12 @@ pub fn build(compiled: &Finished<Overrun>) -> Result<Outcome, Unmeasured> {
     Ok(fail(FailureKind::CompileError, message, &lines[at..]))
 }
 
+/// Whether a build's error is the compiler's, at a line and column of the reply or the test.
+pub fn is_in_own_text(failure: &Failure) -> bool {
+    let place: Vec<_> = failure.output.splitn(4, ':').collect();
+    matches!(place[..], ["reply" | "test", _, column, _] if column.parse::<u32>().is_ok())
+}
+
 /// `proof` is what the driver returned, or the failure that the harness saw. An exit status alone proves nothing.
 pub fn run(
     ran: &Finished<Overrun>,

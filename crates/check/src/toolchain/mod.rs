@@ -2,6 +2,7 @@
 
 mod compare;
 mod diagnose;
+mod headers;
 mod recipe;
 mod tools;
 
@@ -15,10 +16,12 @@ use pcr_core::language::Language;
 use pcr_core::outcome::{Outcome, Unmeasured};
 use pcr_process::{Command, Finished};
 use tempfile::TempDir;
+use tokio::sync::Semaphore;
 
 use crate::program::{Program, SECRET};
 use crate::sandbox::{Overrun, Role, Sandbox, scratch, trouble};
 pub(crate) use diagnose::machine_fault;
+use headers::{Header, Headers};
 pub(crate) use recipe::Builtin;
 pub use recipe::Recipe;
 pub use tools::{Job, Tools};
@@ -27,6 +30,13 @@ const ENTER_HARNESS: &str =
     if cfg!(target_os = "macos") { "-Wl,-e,_pcr_main" } else { "-Wl,--wrap=main" };
 const SANITIZERS: [&str; 3] =
     ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"];
+
+/// Each takes a fraction of the usual linker's time.
+const LINKERS: [&str; 3] = ["mold", "lld", "gold"];
+
+/// Fewer page faults in the compiler and the linker.
+const ALLOCATOR: (&str, &str) =
+    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304");
 
 /// So that a program does the same each time. Finding leaks takes tracing, which is forbidden.
 const SETTINGS: [(&str, &str); 4] = [
@@ -39,8 +49,11 @@ const SETTINGS: [(&str, &str); 4] = [
 pub struct Toolchain {
     tools: Rc<Tools>,
     sandbox: Sandbox,
-    /// Holds the harness.
+    /// Holds the harness and the precompiled headers.
     home: TempDir,
+    headers: Headers,
+    /// The flags for a faster linker. Empty if there is none.
+    linker: Vec<OsString>,
     secret: String,
 }
 
@@ -54,8 +67,12 @@ impl Toolchain {
         let open: Vec<_> = programs.map(PathBuf::as_path).chain([home.path()]).collect();
         let role = if tools.language.is_c_family() { Role::Compiler } else { Role::Build };
         let sandbox = Sandbox::new(&tools.policy, &open, role)?;
-        let toolchain =
-            Self { sandbox, secret: format!("{:032x}", fastrand::u128(..)), home, tools };
+        let secret = format!("{:032x}", fastrand::u128(..));
+        let installed = LINKERS.iter().find(|name| which::which(format!("ld.{name}")).is_ok());
+        let flags = |name| vec![format!("-fuse-ld={name}").into(), "-fno-use-linker-plugin".into()];
+        let linker = installed.filter(|_| tools.takes_shortcuts()).map(flags).unwrap_or_default();
+        let mut toolchain =
+            Self { sandbox, secret, home, tools, headers: Headers::default(), linker };
         let cause = match toolchain.prove(sanitizes).await {
             Ok(Outcome::Pass) => return Ok(toolchain),
             Ok(Outcome::Fail(failure)) => failure.reason(),
@@ -72,7 +89,7 @@ impl Toolchain {
         self.tools.builtin.harness.map(|(name, _)| self.home.path().join(name))
     }
 
-    async fn prove(&self, sanitizes: bool) -> Result<Outcome, Unmeasured> {
+    async fn prove(&mut self, sanitizes: bool) -> Result<Outcome, Unmeasured> {
         let is_c_family = self.tools.language.is_c_family();
         if let Some((path, (_, text))) = self.harness().zip(self.tools.builtin.harness) {
             if is_c_family {
@@ -87,12 +104,41 @@ impl Toolchain {
         }
         let code = if is_c_family { "#include <stddef.h>" } else { "" };
         let empty = Program { is_sanitized: sanitizes, ..self.tools.fix("", code).empty() };
-        self.carry_out(&Job::Run(empty)).await
+        if !self.linker.is_empty() && self.build_with(&empty, self.linker.clone()).await?.is_err() {
+            self.linker.clear();
+        }
+        self.carry_out(&Job::Run(empty), &Semaphore::new(1)).await
     }
 
-    pub async fn carry_out(&self, job: &Job) -> Result<Outcome, Unmeasured> {
+    /// It holds one of the `permits` while it computes.
+    pub async fn carry_out(&self, job: &Job, permits: &Semaphore) -> Result<Outcome, Unmeasured> {
+        let header = match job {
+            Job::Run(program)
+                if self.tools.language == Language::Cpp
+                    && self.tools.takes_shortcuts()
+                    && !program.is_sanitized =>
+            {
+                Some(self.headers.announce(&program.text))
+            }
+            _ => None,
+        };
+        let mut _permit = permits.acquire().await;
+        if let Some(header) = header.as_ref().filter(|header| !header.path.initialized()) {
+            if header.is_begun.get() {
+                // Other programs can use the core meanwhile.
+                drop(_permit);
+                header.path.get_or_init(|| self.precompile(header)).await;
+                _permit = permits.acquire().await;
+            } else if self.headers.is_worth_building(header) {
+                header.is_begun.set(true);
+                header.path.get_or_init(|| self.precompile(header)).await;
+            }
+        }
         match job {
-            Job::Run(program) => match self.build(program).await? {
+            Job::Run(program) => match self
+                .build(program, header.and_then(|header| self.headers.best_for(&header)))
+                .await?
+            {
                 Ok(folder) => Ok(self.run(program, folder.path()).await?.0),
                 Err(failed) => Ok(failed),
             },
@@ -101,13 +147,51 @@ impl Toolchain {
         }
     }
 
+    async fn precompile(&self, header: &Header) -> Option<PathBuf> {
+        let folder = tempfile::tempdir_in(self.home.path()).ok()?.keep();
+        let (path, Tools { build, builtin, .. }) = (folder.join("leading.h"), &*self.tools);
+        fs::write(&path, header.text()).ok()?;
+        let launch = |command: &mut Command| {
+            command
+                .args(&build[1..])
+                .args(builtin.plumbing)
+                .args(["-c", "-x", "c++-header"])
+                .arg(&path);
+            command.args(["-o", "leading.h.gch"]).envs([ALLOCATOR]);
+        };
+        let built = self.sandbox.run(Role::Compiler, &build[0], &folder, launch).await.ok()?;
+        diagnose::build(&built).ok()?.passed().then_some(path)
+    }
+
     /// The folder from which the program can run, or the outcome of a build that failed.
-    async fn build(&self, program: &Program) -> Result<Result<TempDir, Outcome>, Unmeasured> {
+    async fn build(
+        &self,
+        program: &Program,
+        header: Option<PathBuf>,
+    ) -> Result<Result<TempDir, Outcome>, Unmeasured> {
+        let header: Vec<OsString> =
+            header.map(|path| vec!["-include".into(), path.into()]).unwrap_or_default();
+        match self.build_with(program, [&header[..], &self.linker].concat()).await? {
+            // Only the usual linker's refusal counts.
+            Err(Outcome::Fail(failure))
+                if !self.linker.is_empty() && !diagnose::is_in_own_text(&failure) =>
+            {
+                self.build_with(program, header).await
+            }
+            built => Ok(built),
+        }
+    }
+
+    async fn build_with(
+        &self,
+        program: &Program,
+        mut arguments: Vec<OsString>,
+    ) -> Result<Result<TempDir, Outcome>, Unmeasured> {
         let folder = scratch().map_err(trouble)?;
         if self.tools.build.is_empty() {
             return self.write(&program.text, folder.path()).map(|()| Ok(folder));
         }
-        let mut arguments: Vec<OsString> = program.flags.iter().map(Into::into).collect();
+        arguments.extend(program.flags.iter().map(Into::into));
         if self.tools.builtin.is_compiled {
             arguments.extend(["-o".into(), "program".into()]);
         }
@@ -143,7 +227,8 @@ impl Toolchain {
                 .arg(self.tools.file())
                 .args(after)
                 .args(builtin.plumbing)
-                .args(arguments);
+                .args(arguments)
+                .envs([ALLOCATOR]);
         };
         let role = if language.is_c_family() { Role::Compiler } else { Role::Toolchain };
         let compiled = self.sandbox.run(role, &build[0], folder, launch).await.map_err(trouble)?;

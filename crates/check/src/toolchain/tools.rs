@@ -91,6 +91,16 @@ impl Tools {
         self.tool().file_name().unwrap_or_default().display().to_string()
     }
 
+    /// Whether precompiled headers and another linker may be used. Some flags rule them out.
+    pub(super) fn takes_shortcuts(&self) -> bool {
+        let rules_out = |word: &PathBuf| {
+            ["-include", "-imacros", "-fuse-ld", "-flto"]
+                .iter()
+                .any(|flag| word.to_string_lossy().starts_with(flag))
+        };
+        self.language.is_c_family() && !self.build.iter().any(rules_out)
+    }
+
     pub(super) fn file(&self) -> &str {
         self.recipe.file.as_deref().unwrap_or(self.builtin.file)
     }

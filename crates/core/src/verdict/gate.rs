@@ -9,7 +9,7 @@ use super::evidence::{self, CaseBet, SuiteBets};
 use super::suspicion::{self, Missed, Standing, Suspicion};
 use super::{Standard, Status};
 use crate::drift::Handling;
-use crate::plan::{Count, Draw, Observation, Plan, Side};
+use crate::plan::{Count, Draw, Observation, Plan, Side, in_blocks};
 
 const CLEARED_BELOW: f64 = 0.2;
 
@@ -282,9 +282,10 @@ impl Plan for Gate {
             let n = self.screening_started;
             self.screening_started += 1;
             // The sides alternate, so that a provider's bad minute hits both alike.
-            let (case, side) = (n % per_sample / 2, [Side::Baseline, Side::Candidate][n % 2]);
+            let side = [Side::Baseline, Side::Candidate][n % 2];
+            let (case, sample) = in_blocks(n / 2, self.tracks.len(), self.standard.repeats);
             if side == Side::Candidate || self.tracks[case].has_baseline {
-                return Some(Draw { case, side, sample: (n / per_sample) as u32 });
+                return Some(Draw { case, side, sample });
             }
         }
         self.queue.pop_front()

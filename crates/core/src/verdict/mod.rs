@@ -29,6 +29,12 @@ impl Standard {
     /// It runs every night, and each of its baseline's samples was paid for in advance.
     pub const MONITOR: Self = Self { repeats: 2, red_at: 200.0, max_pairs: 12, drift_alpha: 0.003 };
 
+    /// A shard cannot know how many suspects the whole gate has. So it samples each of its own until
+    /// the evidence would name it among the most that so many `cases` could have.
+    pub fn for_shard(self, cases: usize) -> Self {
+        Self { red_at: self.red_at * (cases * (1 + suspicion::MAX_MISSED)) as f64, ..self }
+    }
+
     pub fn with_repeats(self, repeats: Option<u32>) -> Self {
         Self { repeats: repeats.unwrap_or(self.repeats), ..self }
     }

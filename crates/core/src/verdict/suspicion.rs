@@ -7,7 +7,7 @@ use crate::drift::Handling;
 use crate::plan::{Count, Observation};
 
 /// Each further suspicion thins out the stake on the others.
-const MAX_MISSED: usize = 4;
+pub const MAX_MISSED: usize = 4;
 
 /// Error handling, with the replies that have it on each side.
 pub type Missed = (String, [Count; 2]);

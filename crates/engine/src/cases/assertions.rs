@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Component, Path};
 
 use pcr_core::assertion::{
-    Assertion, CodeCheck, CommandCheck, Distance, Expectation, Judged, Plain, Question,
+    Assertion, CodeCheck, CommandCheck, Distance, Expectation, Form, Judged, Plain, Question,
 };
 use pcr_core::text::suggestion;
 use serde::Deserialize;
@@ -49,7 +49,22 @@ fn assertion(object: &RawValue, links: &Links) -> Result<Assertion, String> {
     if negated && matches!(expectation, Expectation::Code(_) | Expectation::Set(..)) {
         return Err(format!("`{kind}` has no `not-` form. Remove it."));
     }
-    Ok(Assertion { negated, expectation, weight, transform: transform.transpose()? })
+    let form =
+        match written.form.map(|form| scalar("normalizeUnicode", form)).transpose()?.as_deref() {
+            Some("false") => None,
+            None | Some("true") => Some(Form::Nfc),
+            Some(name) => Some(
+                name.parse().map_err(|_| "give `normalizeUnicode` as NFC, NFD, NFKC or NFKD.")?,
+            ),
+        };
+    let mut assertion =
+        Assertion { negated, expectation, weight, transform: transform.transpose()?, form: None };
+    if let (Expectation::Plain(_), Some(form)) = (&assertion.expectation, form) {
+        let texts =
+            assertion.texts_mut().into_iter().map(|text| *text = form.of(text).into_owned());
+        assertion.form = (texts.count() > 0).then_some(form);
+    }
+    Ok(assertion)
 }
 
 fn number(

@@ -33,13 +33,13 @@ use crate::{Error, Options, Result, files, promptfoo};
 
 /// The suite's own files: one, those in a folder, or those that match a pattern.
 fn suite_files(tree: &Tree, suite: &Path) -> Result<Vec<PathBuf>> {
-    if tree.has(suite) || tree.names(suite).is_empty() {
-        return tree.matching(suite);
+    let is_folder = !tree.has(suite) && !tree.names(suite).is_empty();
+    let mut found = tree.matching(&if is_folder { suite.join("**/*") } else { suite.into() })?;
+    if is_folder || suite.to_string_lossy().ends_with('*') {
+        found.retain(|path| {
+            files::has_ending(path, &formats::ENDINGS) && !path.ends_with(config::FILE_NAME)
+        });
     }
-    let mut found = tree.matching(&suite.join("*"))?;
-    found.retain(|path| {
-        files::has_ending(path, &formats::ENDINGS) && !path.ends_with(config::FILE_NAME)
-    });
     Ok(found)
 }
 

@@ -59,6 +59,10 @@ pub struct WrittenAssertion<'a> {
     /// A JavaScript expression, or a script's `file://`, that makes of the reply what is checked.
     #[schemars(with = "Option<String>")]
     pub transform: Raw<'a>,
+    /// The form in which texts are compared: NFC unless this is false, NFD, NFKC or NFKD.
+    #[serde(rename = "normalizeunicode")]
+    #[schemars(rename = "normalizeUnicode")]
+    pub form: Raw<'a>,
     /// For a script, as `context.config`.
     pub config: Raw<'a>,
     /// The judge or embedding model, where it is not the config's.
@@ -140,7 +144,7 @@ impl Kind {
             IsValidOpenaiToolsCall | IsValidOpenaiFunctionCall | IsValidFunctionCall
         );
         match key {
-            "type" | "weight" | "metric" | "description" => true,
+            "type" | "weight" | "normalizeunicode" | "metric" | "description" => true,
             "value" => {
                 !(is_limit || is_call || matches!(self, IsRefusal | NoNewWarnings | Sanitize))
             }

@@ -203,7 +203,12 @@ struct Variables {
 impl Object for Variables {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let name = key.as_str()?;
-        let name = if self.case.promptfoo.is_some() { name.into() } else { name.to_lowercase() };
+        // promptfoo's variables keep their letter case, and two may differ only in that.
+        let spelt = self.case.fields.keys().filter(|field| field.eq_ignore_ascii_case(name));
+        let name = spelt
+            .max_by_key(|field| *field == name)
+            .cloned()
+            .unwrap_or_else(|| name.to_lowercase());
         let value = self.case.variable(&name).map(|field| match field {
             Field::Text(text) => Value::from(text.as_str()),
             Field::Json(json) => match field.value() {

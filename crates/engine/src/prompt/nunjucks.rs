@@ -53,6 +53,28 @@ pub(super) fn adapt(environment: &mut Environment) {
             .map(|json| Value::from(Serde(json)))
             .map_err(invalid)
     });
+    environment.add_filter("wordcount", |text: &str| text.split_whitespace().count());
+    environment.add_global("null", ());
+    environment.set_unknown_method_callback(|_, value, method, arguments| {
+        let (text, argument) = (printed(value), arguments.first().map(printed).unwrap_or_default());
+        let items = || value.try_iter().into_iter().flatten().map(|item| printed(&item));
+        Ok(match (method, value.kind()) {
+            ("join", ValueKind::Seq) if !arguments.is_empty() => {
+                items().collect::<Vec<_>>().join(&argument).into()
+            }
+            ("includes", ValueKind::Seq) => items().any(|item| item == argument).into(),
+            ("includes", ValueKind::String) => text.contains(&argument).into(),
+            ("startsWith", ValueKind::String) => text.starts_with(&argument).into(),
+            ("endsWith", ValueKind::String) => text.ends_with(&argument).into(),
+            ("split", ValueKind::String) if !argument.is_empty() => {
+                text.split(&argument).map(String::from).collect::<Vec<_>>().into()
+            }
+            ("toUpperCase", ValueKind::String) => text.to_uppercase().into(),
+            ("toLowerCase", ValueKind::String) => text.to_lowercase().into(),
+            ("trim", ValueKind::String) => text.trim().into(),
+            _ => return Err(ErrorKind::UnknownMethod.into()),
+        })
+    });
     environment.set_formatter(|output, _, value| Ok(output.write_str(&printed(value))?));
 }
 

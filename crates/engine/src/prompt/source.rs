@@ -143,8 +143,12 @@ fn chat(value: &Value, name: &str) -> Result<Option<Parts>> {
     };
     let message = |(n, item): (usize, &Value)| {
         let role = item["role"].as_str().and_then(|role| role.to_lowercase().parse().ok());
+        let lone_part = item["content"]
+            .as_array()
+            .filter(|parts| parts.len() == 1)
+            .map(|parts| &parts[0]["text"]);
         let parts = role
-            .zip(item["content"].as_str())
+            .zip(lone_part.unwrap_or(&item["content"]).as_str())
             .map(|(role, content)| (Some(role), content.to_owned()));
         let problem = format!(
             "message {} needs a `role` (system, developer, user or assistant) and text as its `content`.",

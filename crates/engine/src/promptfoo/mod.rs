@@ -18,9 +18,17 @@ use crate::git::Tree;
 use crate::{Error, Result, Template, files};
 pub use suite::cases;
 
-/// They label a run or say where promptfoo keeps it, and bear on no result.
-const INERT: [&str; 6] =
-    ["$schema", "description", "tags", "metadata", "sharing", "writeLatestResults"];
+/// They label a run, say where promptfoo keeps it, or hold what `$ref` points to.
+const INERT: [&str; 8] = [
+    "assertionTemplates",
+    "definitions",
+    "$schema",
+    "description",
+    "tags",
+    "metadata",
+    "sharing",
+    "writeLatestResults",
+];
 
 /// What a prompt of a promptfoo project has beside its place.
 #[derive(Debug)]
@@ -97,7 +105,29 @@ pub fn config(tree: &Tree, path: &Path) -> Result<Config> {
     read(tree, path, root).map_err(|problem| Error::at(path.display(), problem))
 }
 
-fn read(tree: &Tree, path: &Path, root: Value) -> Result<Config, String> {
+/// Puts in place each `$ref` to another part of the config. A schema's own are left to it.
+fn resolve(value: &mut Value, root: &Value) {
+    match value["$ref"].as_str().and_then(|pointer| root.pointer(pointer.strip_prefix('#')?)) {
+        Some(target) => *value = target.clone(),
+        None if let Value::Array(items) = value => {
+            items.iter_mut().for_each(|item| resolve(item, root))
+        }
+        None if let Value::Object(fields) = value => {
+            fields.values_mut().for_each(|field| resolve(field, root))
+        }
+        None => {}
+    }
+}
+
+fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
+    if let Value::Object(fields) = &mut root {
+        let shared = fields
+            .iter()
+            .filter(|(key, _)| *key != "tests")
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
+        resolve(&mut root, &shared);
+    }
     let (links, mut config) = (Links::beside(tree, path), Config::absent(path));
     let mut keys = Keys::of(root, "a promptfoo config")?;
     let env = provider::Env::new(keys.get("env")?.unwrap_or_default(), &keys.0)?;
@@ -136,6 +166,9 @@ fn read(tree: &Tree, path: &Path, root: Value) -> Result<Config, String> {
         config
             .notes
             .push("`outputPath` is not written; pass `--json`, `--html` or `--junit`".into());
+    }
+    if !keys.take("derivedMetrics").is_null() {
+        config.notes.push("`derivedMetrics` are not computed".into());
     }
     let suite: Map<_, _> = ["tests", "defaultTest", "scenarios"]
         .map(|key| (key.into(), keys.take(key)))

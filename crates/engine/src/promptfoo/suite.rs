@@ -55,7 +55,10 @@ pub fn cases(tree: &Tree, config: &Path, pairing: &Pairing) -> Result<Vec<Case>>
             );
         }
     }
-    tests.extend(tests.is_empty().then(|| (config.display().to_string(), json!({}))));
+    let is_linked = !pairing.test_files.is_empty();
+    tests.extend(
+        (tests.is_empty() && !is_linked).then(|| (config.display().to_string(), json!({}))),
+    );
     let mut reader = Reader {
         links: &links,
         pairing,
@@ -348,6 +351,7 @@ impl Reader<'_> {
                 });
                 *members = each.collect::<Result<Vec<_>, _>>()?.concat().into();
             }
+            fields.entry("normalizeUnicode").or_insert(false.into());
             let kind = fields
                 .get("type")
                 .and_then(Value::as_str)

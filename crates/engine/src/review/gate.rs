@@ -21,6 +21,9 @@ pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     }
     let mut review = Workspace::find(options)?.rated_review(options)?;
     let (subjects, bench, mut result) = sample(&review, options, events)?;
+    if options.shard.is_some() {
+        return Ok(bench.keep(result));
+    }
     let is_standard = !options.dry_run
         && options.ids.is_empty()
         && options.tags.is_empty()
@@ -71,8 +74,7 @@ fn first_two(options: &Options, events: &dyn Fn(Event)) -> Result<Option<Compare
     let is_edited = || {
         let review = Workspace::find(options).and_then(|workspace| workspace.review(options));
         review.is_ok_and(|review| {
-            review.comparison.deltas.iter().any(|delta| delta.before.is_some())
-                && review.comparison.old.is_some()
+            !review.comparison.deltas.is_empty() && review.comparison.old.is_some()
         })
     };
     let pairs = job::first_two(&config);
@@ -134,7 +136,7 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
         suites.iter().flatten().chain(deltas.iter().flat_map(|delta| &delta.edited)).collect();
     let is_trusted = |judge: &Config| !is_ci() || is_named_by_base(judge, review, options);
     let judges = Judges::new(cases.iter().copied(), &config, options, replay.as_ref(), is_trusted)?;
-    let bench = Bench { judges, ..Bench::open(&config, options, &cases)? };
+    let bench = Bench { judges, ..Bench::open(&config, options, &cases, replay.clone())? };
     let planner =
         Planner { review, options, config: &config, replay: replay.as_ref(), store: &bench.store };
     let mut planned: Vec<_> = deltas
@@ -143,6 +145,10 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
         .filter(|(_, cases)| !cases.is_empty())
         .map(|(delta, cases)| (delta, cases, review.risks(delta).0))
         .collect();
+    // A shard cannot see drift, so it goes as deep as drift would take the last job.
+    if options.shard.is_some() {
+        planned.iter_mut().for_each(|(.., depth)| *depth = Risk::Medium.max(*depth));
+    }
     // Drift raises a low risk, and the gate then goes as deep as the new one asks.
     loop {
         let subjects = planned

@@ -15,6 +15,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::turns::Turns;
 use crate::bench::Bench;
+use crate::recording::Note;
 use crate::subject::{Build, Slot};
 
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -75,7 +76,7 @@ impl<'a> Checks<'a> {
         };
         let kit = self.bench.workshop.kit(case);
         for job in kit.tools.jobs(case, &fix, check) {
-            let build = async { kit.toolchain().await?.carry_out(&job).await };
+            let build = async { kit.toolchain().await?.carry_out(&job, &self.permits).await };
             let outcome = self.once(kit.tools.key(&job), build).await?;
             if !outcome.passed() {
                 return Ok(outcome);
@@ -91,7 +92,7 @@ impl<'a> Checks<'a> {
         text: &str,
     ) -> Result<Outcome, Unmeasured> {
         let (shell, given) = (self.bench.workshop.shell(), Given::new(check, case, text));
-        self.once(shell.key(&given), shell.check(&given)).await
+        self.once(shell.key(&given), self.permitted(shell.check(&given))).await
     }
 
     /// What it returned or threw. It may read anything, so that is never stored.
@@ -101,11 +102,13 @@ impl<'a> Checks<'a> {
         purpose: Purpose,
         arguments: Value,
     ) -> Result<Result<Value, String>, Unmeasured> {
-        let _permit = self.permits.acquire().await;
         let call = self.bench.workshop.interpreters.call(script, purpose, Some(arguments));
         let slow =
             |_| Unmeasured::once(format!("a script took over {} s", SCRIPT_TIMEOUT.as_secs()));
-        tokio::time::timeout(SCRIPT_TIMEOUT, call).await.map_err(slow)?.map_err(Unmeasured::once)
+        self.permitted(async { tokio::time::timeout(SCRIPT_TIMEOUT, call).await })
+            .await
+            .map_err(slow)?
+            .map_err(Unmeasured::once)
     }
 
     pub async fn in_project(&self, slot: Slot<'_>, answer: &str) -> Result<Outcome, Unmeasured> {
@@ -120,7 +123,12 @@ impl<'a> Checks<'a> {
         let run = async {
             build.project.check(sandbox(build, case).await?, case, target, &content).await
         };
-        self.once(build.project.key(case, target, &content), run).await
+        self.once(build.project.key(case, target, &content), self.permitted(run)).await
+    }
+
+    async fn permitted<T>(&self, work: impl Future<Output = T>) -> T {
+        let _permit = self.permits.acquire().await;
+        work.await
     }
 
     async fn once(
@@ -128,16 +136,22 @@ impl<'a> Checks<'a> {
         key: Digest,
         build: impl Future<Output = Result<Outcome, Unmeasured>>,
     ) -> Result<Outcome, Unmeasured> {
+        let Bench { store, replay, not_before, .. } = self.bench;
         let stored_or_built = async {
-            if let Some(outcome) = self.bench.store.outcome(key, self.bench.not_before)? {
+            let from_shard = replay.as_ref().and_then(|replay| replay.outcome(key));
+            if let Some(outcome) = from_shard.or(store.outcome(key, *not_before)?) {
                 return Ok(outcome);
             }
-            let _permit = self.permits.acquire().await;
             let outcome = build.await?;
             self.bench.spent.borrow_mut().builds += 1;
-            self.bench.store.put_outcome(key, &outcome)?;
-            Ok(outcome)
+            store.put_outcome(key, &outcome).map(|()| outcome).map_err(Unmeasured::from)
         };
-        self.turns.take(key, stored_or_built).await
+        let outcome = self.turns.take(key, stored_or_built).await?;
+        if let Some(recorder) =
+            self.bench.recorder.borrow_mut().as_mut().filter(|_| self.bench.shard.is_some())
+        {
+            recorder.note(Note::Outcome(key, outcome.clone()))?;
+        }
+        Ok(outcome)
     }
 }

@@ -68,8 +68,7 @@ impl Marker<'_> {
         for assertion in assertions {
             let mark = match (&assertion.expectation, &assertion.transform) {
                 (Expectation::Plain(plain), None) => {
-                    assertion::check(plain, assertion.negated, &self.text(output), self.given)?
-                        .into()
+                    assertion::check(assertion, plain, &self.text(output), self.given)?.into()
                 }
                 // Boxed, so that the many trials with only plain checks stay small.
                 _ => Box::pin(self.mark(assertion, is_scored, output)).await?,
@@ -100,7 +99,7 @@ impl Marker<'_> {
         let (case, text) = (self.given.case, self.text(&output));
         Ok(match expectation {
             Expectation::Plain(plain) => {
-                assertion::check(plain, *negated, &text, self.given)?.into()
+                assertion::check(assertion, plain, &text, self.given)?.into()
             }
             Expectation::Code(check) => {
                 self.checks.code(case, self.given.reply.answer(), Some(check)).await?.into()

@@ -32,7 +32,7 @@ pub use notes::Notes;
 use replies::{Ask, Replies};
 
 /// Replies that may wait for a check before calls are held back. It bounds memory.
-const BACKLOG: usize = 256;
+pub const BACKLOG: usize = 256;
 
 pub struct Scheduler<'a> {
     pub bench: &'a Bench,

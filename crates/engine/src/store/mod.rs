@@ -1,5 +1,7 @@
 //! The SQLite store of replies, check outcomes and runs. Several processes may share it.
 
+mod prune;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -19,6 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
+pub use prune::Contents;
 
 const KEPT_RUNS: i64 = 200;
 
@@ -31,6 +34,10 @@ const MIGRATIONS: &[M] = &[
 
 /// Microseconds since 1970.
 pub type Time = i64;
+
+pub fn days(days: u64) -> Time {
+    days.try_into().unwrap_or(Time::MAX).saturating_mul(86_400_000_000)
+}
 
 pub fn now() -> Time {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as Time

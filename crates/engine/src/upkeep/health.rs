@@ -49,7 +49,7 @@ pub fn check(named: Option<&Path>, options: &Options) -> Result<Health> {
     let entries = suites(&config, named)?;
     let suites =
         entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
-    let bench = Bench::open(&config, options, &suites.iter().flatten().collect::<Vec<_>>())?;
+    let bench = Bench::open(&config, options, &suites.iter().flatten().collect::<Vec<_>>(), None)?;
     let checks = Checks::new(&bench, &[]);
     let mut health = Vec::new();
     for cases in &suites {
@@ -59,7 +59,7 @@ pub fn check(named: Option<&Path>, options: &Options) -> Result<Health> {
         }
         let answers = stream::iter(cases)
             .map(|case| of_answers(&checks, case))
-            .buffered(4 * bench.jobs)
+            .buffered(bench.jobs + schedule::BACKLOG)
             .collect::<Vec<_>>();
         let answers = schedule::until_interrupted(answers)?
             .ok_or(Error::Environment("interrupted".into()))?;

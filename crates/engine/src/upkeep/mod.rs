@@ -3,8 +3,10 @@
 mod add;
 mod health;
 mod monitor;
+mod prune;
 mod staleness;
 
 pub use add::{NewCase, add};
 pub use health::check;
 pub use monitor::monitor;
+pub use prune::store;

@@ -19,6 +19,17 @@ pub fn render(result: &RunResult) -> String {
     match result.command {
         Command::Run => run::render(&mut page, result),
         Command::Gate | Command::Monitor => gate::render(&mut page, result),
+        Command::Shard => {
+            let summary = match result.doubts.is_empty() {
+                true => {
+                    "This shard is recorded. For the verdict, replay the files of all the shards."
+                }
+                false => "UNDECIDED: this shard did not finish.",
+            };
+            page.line(&[(PLAIN, summary)]);
+            doubts(&mut page, result);
+            spent(&mut page, &result.spent, result.toolchain.as_deref());
+        }
     }
     page.finish()
 }

@@ -29,6 +29,7 @@ pub fn render(page: &mut Page, result: &RunResult) {
             evidence(page, case, "  ");
             page.blank();
         }
+        prompt.notes.iter().for_each(|note| page.line(&[(YELLOW.bold(), "Note: "), (PLAIN, note)]));
         if super::gate::names(page, "Not measured", YELLOW, prompt, Status::Error) {
             page.blank();
         }

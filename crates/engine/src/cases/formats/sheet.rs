@@ -16,7 +16,7 @@ const OPTIONAL: [&str; 12] = [
 
 pub(super) fn is_assertion(name: &str) -> bool {
     name.starts_with("__expected")
-        || name.trim_end_matches(|c: char| c.is_ascii_digit() || " _".contains(c)) == "assert"
+        || ["assert", "assertion"].contains(&name.trim_end_matches(|c: char| !c.is_alphabetic()))
 }
 
 pub(super) fn nodes(table: &Table) -> Result<Vec<Node>, Problem> {

@@ -85,10 +85,14 @@ impl Table {
         for name in shown.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
             let (mut cells, mut all) =
                 (book.worksheet_cells_reader(&name).map_err(unreadable)?, Vec::<Row>::new());
+            let mut filled = std::collections::HashSet::new();
             while let Some(cell) = cells.next_cell().map_err(unreadable)? {
                 let (line, column) =
                     (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
                 let text = text_of(cell.get_value()).map_err(|problem| (line, problem))?;
+                if *cell.get_value() != DataRef::Empty {
+                    filled.insert(cell.get_position());
+                }
                 if text.is_empty() {
                     continue;
                 }
@@ -108,6 +112,14 @@ impl Table {
                 }
                 (row.len()..column).for_each(|_| row.push_field(""));
                 row.push_field(&text);
+            }
+            drop(cells);
+            let mut formulas = book.worksheet_cells_reader(&name).map_err(unreadable)?;
+            while let Some(cell) = formulas.next_formula().map_err(unreadable)? {
+                if !cell.get_value().is_empty() && !filled.contains(&cell.get_position()) {
+                    let problem = "a formula has no saved value. Open the workbook in a spreadsheet, and save it.";
+                    return Err((cell.get_position().0 as usize + 1, problem.into()));
+                }
             }
             tables.extend((!all.is_empty()).then(|| Self::new(Some(name), b',', all)).transpose()?);
         }
