@@ -39,6 +39,10 @@ pub struct OnePrompt {
 }
 
 impl OnePrompt {
+    pub fn inputs(&self) -> Vec<&Path> {
+        self.prompt.iter().chain(&self.cases).map(PathBuf::as_path).collect()
+    }
+
     pub fn files(&self) -> Option<(&Path, &Path)> {
         self.prompt.as_deref().zip(self.cases.as_deref())
     }

@@ -6,6 +6,7 @@ mod flags;
 mod output;
 mod preview;
 mod progress;
+mod reports;
 
 use clap::{Parser, Subcommand};
 
@@ -36,7 +37,11 @@ enum Command {
     Coverage(commands::coverage::Args),
     Cases(commands::cases::Args),
     Monitor(commands::monitor::Args),
+    Report(commands::report::Args),
+    Ci(commands::ci::Args),
     Hook(commands::hook::Args),
+    Doctor(commands::doctor::Args),
+    Completions(commands::completions::Args),
     Store(commands::store::Args),
     Schema(commands::schema::Args),
 }
@@ -59,6 +64,10 @@ fn main() -> Exit {
         Command::Cases(args) => args.execute(),
         Command::Monitor(args) => args.execute(),
         Command::Hook(args) => args.execute(),
+        Command::Report(args) => args.execute(),
+        Command::Ci(args) => args.execute(),
+        Command::Doctor(args) => args.execute(),
+        Command::Completions(args) => args.execute(),
         Command::Store(args) => args.execute(),
         Command::Schema(args) => args.execute(),
     };

@@ -2,8 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use pcr_core::result::{Command, RunResult};
-use pcr_engine::{Error, Result};
+use pcr_engine::Error;
 use pcr_report::{json, terminal};
 use serde::Serialize;
 
@@ -43,13 +42,4 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
 
 pub fn show(as_json: bool, value: &impl Serialize, text: impl FnOnce() -> String) {
     print(&if as_json { json::render(value) } else { text() });
-}
-
-pub fn conclude(command: Command, result: Result<RunResult>, as_json: bool) -> Result<Exit> {
-    if let (Err(Error::Environment(cause)), true) = (&result, as_json) {
-        print(&json::render(&RunResult::undecided(command, cause.clone())));
-    }
-    let result = result?;
-    show(as_json, &result, || terminal::render(&result));
-    Ok(result.verdict.into())
 }

@@ -108,10 +108,15 @@ pub fn gates(url: &str) {
     let sites = [25, 2500].map(|count| {
         let site = Site::new(url);
         site.write("cases.json", text_cases("long", count))
-            .time("pcr gate old.txt new.txt cases.json", 0);
+            .time("pcr gate old.txt new.txt cases.json --html out", 0);
         site
     });
     let site = |replies| &sites[usize::from(replies > 100)];
+    for flags in ["", "--json", "--markdown out", "--junit out", "--html out"] {
+        both(&format!("Cases in `report {flags}`"), [25, 2500], |cases| {
+            site(4 * cases).median(&format!("pcr report {flags}"), 0, false)
+        });
+    }
     both("Stored replies of 4 KB in a gate, with drift", [100, 10_000], |replies| {
         site(replies).median("pcr gate old.txt new.txt cases.json", 0, false)
     });

@@ -7,6 +7,7 @@ use crate::output;
 
 /// Declare a regression intended. It stops blocking, and the change becomes at least high risk
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr accept refund -m \"We no longer offer refunds.\"")]
 pub struct Args {
     /// The case's id, or PROMPT/ID
     case: String,

@@ -9,6 +9,7 @@ use crate::output;
 
 /// Approve the open change, as the person that git knows you as
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr approve -m \"Read the drift.\"")]
 pub struct Args {
     /// What you checked. A high-risk change needs one
     #[arg(short = 'm', long, alias = "message")]

@@ -7,6 +7,7 @@ use crate::output;
 
 /// Find which edited instruction caused each regression or drift
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pcr blame\n  pcr blame old.txt new.txt cases.json")]
 pub struct Args {
     #[command(flatten)]
     comparison: Comparison,

@@ -9,6 +9,7 @@ use crate::output;
 
 /// Check a suite's health, or add a case to it
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pcr cases check\n  pcr cases add")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,

@@ -7,6 +7,7 @@ use crate::{output, progress};
 
 /// Remove each instruction in turn, and see which cases notice
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr coverage prompt.txt cases.json")]
 pub struct Args {
     #[command(flatten)]
     one: OnePrompt,

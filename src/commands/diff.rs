@@ -10,6 +10,7 @@ use crate::output;
 
 /// Show an edit instruction by instruction, with its risk. Calls no model
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pcr diff\n  pcr diff old.txt new.txt")]
 pub struct Args {
     /// The prompt in service [default: each changed prompt in pcr.toml, against the base branch]
     #[arg(requires = "new")]

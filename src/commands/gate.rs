@@ -3,7 +3,7 @@ use pcr_engine::{Error, Options, Result, review};
 
 use crate::exit::Exit;
 use crate::flags::{Comparison, Share};
-use crate::output;
+use crate::reports::Reports;
 
 /// Run the old and the new prompt through their suite, and say whether the new one is worse
 #[derive(clap::Args)]
@@ -21,26 +21,31 @@ pub struct Args {
     fail_on_drift: bool,
     #[command(flatten)]
     share: Share,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let (flags, options) = (
-            &self.comparison.flags,
-            Options {
-                fail_on_drift: self.fail_on_drift,
-                shard: self.share.shard,
-                baseline_model: self.baseline_model.clone(),
-                ..self.comparison.options()
-            },
-        );
-        flags.carry_out(
-            |events| match self.comparison.files() {
-                Some([old, new, cases]) => pcr_engine::gate(old, new, cases, &options, events),
-None if self.baseline_model.is_some() => Err(Error::Input("`--baseline-model` needs files: `pcr gate OLD NEW CASES`. In a repository, edit `[model]` instead.".into())),
-                None => review::gate(&options, events),
-            },
-            |result| output::conclude(Command::Gate, result, flags.json),
-        )
+        let (flags, files) = (&self.comparison.flags, self.comparison.files());
+        if files.is_none() && self.baseline_model.is_some() {
+            let fix = "In a repository, edit `[model]` instead.";
+            return Err(Error::Input(format!(
+                "`--baseline-model` needs files: `pcr gate OLD NEW CASES`. {fix}"
+            )));
+        }
+        let options = Options {
+            fail_on_drift: self.fail_on_drift,
+            shard: self.share.shard,
+            baseline_model: self.baseline_model,
+            ..self.comparison.options()
+        };
+        let inputs: Vec<_> = files.into_iter().flatten().collect();
+        self.reports.carry_out(Command::Gate, (flags, &inputs, options), |options, events| {
+            match files {
+                Some([old, new, cases]) => pcr_engine::gate(old, new, cases, options, events),
+                None => review::gate(options, events),
+            }
+        })
     }
 }

@@ -10,6 +10,7 @@ use crate::output;
 
 /// The git hooks that keep an unverified prompt edit off the base branch
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr hook install")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,

@@ -5,6 +5,7 @@ use crate::output;
 
 /// Find this project's prompts and write a pcr.toml
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pcr init --model openai:my-model\n  pcr init --ci github")]
 pub struct Args {
     /// You are the sole maintainer, so your own approval is enough
     #[arg(long)]
@@ -15,12 +16,23 @@ pub struct Args {
     /// Any Chat Completions server
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Also write the jobs for github or gitlab
+    #[arg(long, value_name = "SERVICE")]
+    ci: Option<review::Service>,
+    /// The GitHub repository that those jobs install pcr from
+    #[arg(long, value_name = "OWNER/NAME", requires = "ci")]
+    from: Option<String>,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let options = Options { model: self.model, base_url: self.base_url, ..Options::default() };
-        output::print(&output::lines(review::init(self.solo, &options)?));
+        if self.ci.is_none() || !std::path::Path::new("pcr.toml").exists() {
+            output::print(&output::lines(review::init(self.solo, &options)?));
+        }
+        if let Some(service) = self.ci {
+            output::print(&output::lines(review::write_jobs(service, self.from.as_deref())?));
+        }
         Ok(Exit::Green)
     }
 }

@@ -7,6 +7,7 @@ use crate::output;
 
 /// List the changes, newest first
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr log --json")]
 pub struct Args {
     #[command(flatten)]
     flags: ReviewFlags,

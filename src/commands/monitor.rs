@@ -3,10 +3,11 @@ use pcr_engine::{Options, Result, upkeep};
 
 use crate::exit::Exit;
 use crate::flags::OnePrompt;
-use crate::output;
+use crate::reports::Reports;
 
 /// Say whether the model has moved under an unchanged prompt. For a nightly job
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pcr monitor\n  pcr monitor --accept")]
 pub struct Args {
     #[command(flatten)]
     one: OnePrompt,
@@ -16,17 +17,18 @@ pub struct Args {
     /// Let any drift block, not only lost error handling
     #[arg(long)]
     fail_on_drift: bool,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let (flags, options) = (
-            &self.one.flags,
-            Options { fail_on_drift: self.fail_on_drift, ..self.one.flags.options() },
-        );
-        flags.carry_out(
-            |events| upkeep::monitor(self.one.files(), self.accept, &options, events),
-            |result| output::conclude(Command::Monitor, result, flags.json),
+        let (one, inputs) = (&self.one, self.one.inputs());
+        let options = Options { fail_on_drift: self.fail_on_drift, ..one.flags.options() };
+        self.reports.carry_out(
+            Command::Monitor,
+            (&one.flags, &inputs, options),
+            |options, events| upkeep::monitor(one.files(), self.accept, options, events),
         )
     }
 }

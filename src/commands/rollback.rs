@@ -6,6 +6,7 @@ use crate::output;
 
 /// Restore a prompt as it was before a change. It needs no model call and no approval
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr rollback")]
 pub struct Args {
     /// Any part of the change's id [default: the latest]
     change: Option<String>,

@@ -3,7 +3,7 @@ use pcr_engine::{Options, Result};
 
 use crate::exit::Exit;
 use crate::flags::{OnePrompt, Share};
-use crate::output;
+use crate::reports::Reports;
 
 /// Run one prompt through a suite and show what fails
 #[derive(clap::Args)]
@@ -13,20 +13,16 @@ pub struct Args {
     one: OnePrompt,
     #[command(flatten)]
     share: Share,
+    #[command(flatten)]
+    reports: Reports,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let flags = &self.one.flags;
-        flags.carry_out(
-            |events| {
-                pcr_engine::run(
-                    self.one.files(),
-                    &Options { shard: self.share.shard, ..flags.options() },
-                    events,
-                )
-            },
-            |result| output::conclude(Command::Run, result, flags.json),
-        )
+        let (one, inputs) = (&self.one, self.one.inputs());
+        let options = Options { shard: self.share.shard, ..one.flags.options() };
+        self.reports.carry_out(Command::Run, (&one.flags, &inputs, options), |options, events| {
+            pcr_engine::run(one.files(), options, events)
+        })
     }
 }

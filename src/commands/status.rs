@@ -7,6 +7,7 @@ use crate::output;
 
 /// Show what the open change still needs, and the command for it
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr status")]
 pub struct Args {
     #[command(flatten)]
     flags: ReviewFlags,

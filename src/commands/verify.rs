@@ -7,6 +7,7 @@ use crate::output;
 
 /// Say whether this may merge. Calls no model
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  pcr verify --base origin/main")]
 pub struct Args {
     #[command(flatten)]
     flags: ReviewFlags,

@@ -23,7 +23,9 @@ fn real_replies_split_at_random_show_no_drift() {
         let line: Value = serde_json::from_str(line).unwrap();
         let source = &cases.iter().find(|case| case["id"] == line["case"]).unwrap()["source"];
         let case = Case {
-            fields: [("source".into(), Field::Text(source.as_str().unwrap().into()))].into(),
+            fields: [("source".into(), Field::Text(source.as_str().unwrap().into()))]
+                .into_iter()
+                .collect(),
             ..Case::default()
         };
         let text = line["reply"]["text"].as_str().or(line["reply"].as_str()).unwrap().into();

@@ -1,8 +1,8 @@
 //! A golden case: one input and the checks on the reply to it.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use litemap::LiteMap;
 use serde::Serialize;
 
 use crate::assertion::{Assertion, CodeCheck, Expectation, Plain, Script};
@@ -19,7 +19,7 @@ pub struct Case {
     /// Where the case is written, such as `cases.json:12`.
     pub place: String,
     /// Every field that a prompt may use, under its lower-case name. promptfoo's keep their case.
-    pub fields: BTreeMap<String, Field>,
+    pub fields: LiteMap<String, Field>,
     /// Earlier turns, which are sent as messages and so are no variable.
     pub conversation: Vec<Message>,
     pub tags: Vec<String>,

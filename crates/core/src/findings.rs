@@ -17,7 +17,7 @@ pub struct Blame {
 }
 
 /// One guilty edit. With neither text, it is the layout.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, serde::Deserialize)]
 pub struct Culprit {
     pub prompt: String,
     pub line: usize,

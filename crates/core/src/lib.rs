@@ -6,6 +6,7 @@ pub mod case;
 pub mod change;
 pub mod coverage;
 pub mod digest;
+pub mod dossier;
 pub mod drift;
 pub mod edit;
 pub mod findings;

@@ -6,6 +6,7 @@ use crate::drift::Drift;
 use crate::edit::Rating;
 use crate::outcome::Failure;
 use crate::plan::Count;
+use crate::standing::Progress;
 use crate::usage::Usage;
 use crate::verdict::{RateChange, Status, Verdict};
 
@@ -27,6 +28,8 @@ pub struct RunResult {
     pub base: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Progress>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +62,9 @@ pub struct Spent {
 pub struct PromptResult {
     pub name: String,
     pub model: String,
+    /// Of the candidate, unless it is very long.
+    #[serde(default)]
+    pub text: String,
     /// Of the edit, in a gate.
     #[serde(flatten)]
     pub rating: Option<Rating>,
@@ -131,6 +137,7 @@ impl RunResult {
             toolchain: None,
             base: None,
             next: None,
+            review: None,
         }
     }
 
@@ -152,7 +159,7 @@ pub struct CaseResult {
     pub candidate: Count,
     /// The candidate's most frequent kind of failure.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Failure>,
+    pub failure: Option<Box<Failure>>,
     /// Why the case was not measured.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -164,6 +171,18 @@ pub struct CaseResult {
     /// Why its regression or drift is intended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
+    /// What it asks and a reply from each side, where they were kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Box<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replies: Option<Box<Sides<Option<Exhibit>>>>,
+}
+
+/// A reply, shortened: one that passed before and one that failed after, where there are such.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Exhibit {
+    pub text: String,
+    pub passed: bool,
 }
 
 impl CaseResult {

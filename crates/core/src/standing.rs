@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::change::{Acceptance, Approval, Change, Evidence};
 use crate::edit::{Kind, Rating, Risk};
@@ -35,13 +35,33 @@ pub struct RatedPrompt {
     pub rating: Rating,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
     pub done: bool,
     pub text: String,
     /// What to do, if it is not done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+}
+
+/// What a gate's result keeps of a standing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Progress {
+    pub change: Option<String>,
+    pub intent: Option<String>,
+    pub steps: Vec<Step>,
+}
+
+impl From<Standing> for Progress {
+    fn from(Standing { change, intent, steps, .. }: Standing) -> Self {
+        Self { change, intent, steps }
+    }
+}
+
+impl Progress {
+    pub fn is_done(&self) -> bool {
+        self.steps.iter().all(|step| step.done)
+    }
 }
 
 /// What `pcr diff` gives.

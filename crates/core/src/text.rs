@@ -89,6 +89,21 @@ pub fn diff(old: &str, new: &str) -> String {
     lines.join("\n")
 }
 
+/// Each text in runs of words, with whether the other lacks them.
+pub fn marked_words(old: &str, new: &str) -> [Vec<(bool, String)>; 2] {
+    let [old, new] =
+        [old, new].map(|text| text.split_inclusive(char::is_whitespace).collect::<Vec<_>>());
+    let (diff, mut sides) = (TextDiff::from_slices(&old, &new), [Vec::new(), Vec::new()]);
+    for op in diff.ops() {
+        for (side, words) in sides.iter_mut().zip([&old[op.old_range()], &new[op.new_range()]]) {
+            side.extend(
+                (!words.is_empty()).then(|| (op.tag() != similar::DiffTag::Equal, words.concat())),
+            );
+        }
+    }
+    sides
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -38,6 +38,7 @@ pub struct Bench {
     pub max_calls: Option<usize>,
     pub max_cost: Option<f64>,
     pub dry_run: bool,
+    pub keeps_replies: bool,
     pub started: Time,
     /// What was stored before this has expired, or `--fresh` rules it out.
     pub not_before: Time,
@@ -78,6 +79,7 @@ impl Bench {
             max_calls: options.max_calls,
             max_cost: options.max_cost,
             dry_run: options.dry_run,
+            keeps_replies: options.keeps_replies,
             started,
             not_before: started - lifetime,
         })

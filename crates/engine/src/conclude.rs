@@ -18,9 +18,10 @@ use crate::bench::Bench;
 use crate::responder::Origin;
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject};
-use crate::{Event, Options, Result, drift};
+use crate::{Event, Options, Result, drift, exhibits};
 
 const SHOWN_CAUSES: usize = 5;
+const SHOWN_PROMPT_BYTES: usize = 200_000;
 
 pub fn run(
     subjects: &[Subject],
@@ -217,10 +218,13 @@ fn prompts<'a>(
                 .reduce(Meter::and)?
                 .usage()
         };
-        let result = PromptResult {
+        let mut result = PromptResult {
             usage: Sides { baseline: usage(Side::Baseline), candidate: usage(Side::Candidate) },
             name: slot.subject.name.clone(),
             model: slot.subject.candidate.model.label.model.clone(),
+            text: Some(slot.subject.candidate.prompt.text())
+                .filter(|text| text.len() <= SHOWN_PROMPT_BYTES)
+                .unwrap_or_default(),
             rating: slot.subject.about.rating.clone(),
             left_out: slot.subject.about.left_out.clone(),
             notes: slot.subject.about.notes.clone(),
@@ -232,6 +236,7 @@ fn prompts<'a>(
             detectable_drop: None,
             cases: numbers.clone().map(&case).collect(),
         };
+        exhibits::add(scheduler, first, &mut result.cases);
         (numbers, result)
     })
 }
@@ -262,10 +267,12 @@ fn case_result(
         status,
         baseline,
         candidate,
-        failure: notes.bad().map(|(_, failure)| failure.clone()),
+        failure: notes.bad().map(|(_, failure)| failure.clone().into()),
         error: (status == Status::Error).then(|| notes.cause()),
         diff: compare(),
         lost: Vec::new(),
+        input: None,
+        replies: None,
         accepted: scheduler.slots[number].subject.about.accepted.get(&case.id).cloned(),
     }
 }
@@ -301,6 +308,7 @@ fn finish(
         prompts.iter().flat_map(|prompt| &prompt.cases).filter_map(|case| case.error.as_ref());
     doubts.extend(doubts_of(errors));
     RunResult {
+        review: None,
         base: None,
         next: None,
         version: FORMAT_VERSION,

@@ -124,6 +124,26 @@ pub fn compare_all(
     Ok((subjects, bench, result))
 }
 
+/// Whether `path` is one of those `named`, a recording, or a file of the config's.
+pub fn is_input(path: &Path, named: &[&Path], options: &Options) -> bool {
+    let Some(path) = path.canonicalize().ok().filter(|path| path.is_file()) else { return false };
+    let config = Config::find(options.config.as_deref()).unwrap_or_default();
+    let prompts = config.prompts.iter().flat_map(|entry| {
+        let readable = entry.command.is_none().then(|| prompt(entry, &config).ok()).flatten();
+        readable.map_or(Vec::from_iter(entry.file.clone()), |prompt| prompt.files())
+    });
+    let given = named
+        .iter()
+        .map(|path| path.to_path_buf())
+        .chain(options.replay.iter().chain(&options.record).cloned());
+    config
+        .inputs()
+        .into_iter()
+        .chain(prompts)
+        .chain(given)
+        .any(|input| input.canonicalize().is_ok_and(|real| real == path))
+}
+
 /// The edit between two files.
 pub fn diff(old: &Path, new: &Path, options: &Options) -> Result<Rating> {
     let config = Config::find(options.config.as_deref())?;

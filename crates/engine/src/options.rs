@@ -34,5 +34,7 @@ pub struct Options {
     pub record: Option<PathBuf>,
     pub replay: Vec<PathBuf>,
     pub shard: Option<Shard>,
+    /// Every case's replies are wanted for a page.
+    pub keeps_replies: bool,
     pub unconfined: bool,
 }

@@ -33,12 +33,16 @@ impl Endpoint {
     }
 
     pub async fn post(&self, body: Vec<u8>) -> Result<Response, CallError> {
-        let client = self.client.get_or_init(|| self.connect()).as_ref().map_err(|error| {
-            CallError::new(
-                Fault::EveryRequest,
-                format!("cannot set up HTTP: {}", root_cause(error)),
-            )
-        })?;
+        let client = self
+            .client
+            .get_or_init(|| client_for(&self.url).default_headers(self.headers.clone()).build())
+            .as_ref()
+            .map_err(|error| {
+                CallError::new(
+                    Fault::EveryRequest,
+                    format!("cannot set up HTTP: {}", root_cause(error)),
+                )
+            })?;
         let request =
             client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
         let mut response = request.send().await.map_err(|error| self.failure(error))?;
@@ -59,23 +63,6 @@ impl Endpoint {
         })
     }
 
-    fn connect(&self) -> reqwest::Result<Client> {
-        let mut builder = Client::builder()
-            .user_agent(concat!("pcr/", env!("CARGO_PKG_VERSION")))
-            .default_headers(self.headers.clone())
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect could carry the key to another host.
-            .redirect(redirect::Policy::none());
-        if self.url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
-            builder = builder.no_proxy();
-        }
-        builder.build()
-    }
-
     /// Names only the origin, as the rest of a URL may hold a credential.
     fn failure(&self, error: reqwest::Error) -> CallError {
         let (origin, error) = (self.url.origin().ascii_serialization(), error.without_url());
@@ -89,6 +76,23 @@ impl Endpoint {
             )
         }
     }
+}
+
+/// A client that sends its credentials to `url`'s host alone.
+pub fn client_for(url: &Url) -> reqwest::ClientBuilder {
+    let mut builder = Client::builder()
+        .user_agent(concat!("pcr/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        // A redirect could carry the key to another host.
+        .redirect(redirect::Policy::none());
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+        builder = builder.no_proxy();
+    }
+    builder
 }
 
 fn root_cause(error: &dyn Error) -> String {

@@ -15,6 +15,7 @@ use pcr_core::reply::Reply;
 use pcr_core::request::{Request, Settings};
 
 pub use error::{CallError, Fault};
+pub use http::client_for;
 pub use secrets::Secrets;
 pub use spec::{ModelSpec, Provider, is_program, wants_variables};
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::terminal::is_unsafe;
+use crate::wording::is_unsafe;
 
 /// JSON allows some control characters as they are, and a terminal would obey them.
 pub fn render(value: &impl Serialize) -> String {

@@ -1,4 +1,8 @@
-//! Renders a finished result. Every figure was worked out before it got here.
+//! A finished result as terminal text, JSON, Markdown, HTML or JUnit.
 
+pub mod html;
 pub mod json;
+pub mod junit;
+pub mod markdown;
 pub mod terminal;
+mod wording;

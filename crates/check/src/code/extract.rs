@@ -247,7 +247,10 @@ mod tests {
         let source = "#include <map>\nint f(int a) { return a; }";
         let cases = ["cpp", "python", "js", "rust", "go"].map(|language| {
             let fields = [("source", source), ("language", language)];
-            let fields = fields.map(|(name, text)| (name.into(), Field::Text(text.into()))).into();
+            let fields = fields
+                .map(|(name, text)| (name.into(), Field::Text(text.into())))
+                .into_iter()
+                .collect();
             Case { fields, test_calls: vec!["f(1)".into()], ..Case::default() }
         });
         #[rustfmt::skip]

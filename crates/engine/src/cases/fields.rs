@@ -106,9 +106,10 @@ fn fill(
     written: WrittenCase,
     links: &Links,
 ) -> Result<(), String> {
-    for (name, value) in
-        entries.0.into_iter().filter(|(name, _)| !HIDDEN_FIELDS.contains(&name.as_str()))
-    {
+    let mut variables = entries.0;
+    variables.retain(|name, _| !HIDDEN_FIELDS.contains(&name.as_str()));
+    case.fields.reserve(variables.len());
+    for (name, value) in variables {
         let field = match field(value)? {
             Field::Text(text) if !["id", "origin"].contains(&name.as_str()) => {
                 Field::Text(links.follow(text)?)
@@ -129,6 +130,7 @@ fn fill(
         written.reference.map(|value| links.follow(field(value)?.as_str().into())).transpose()?;
     case.assertions =
         written.assert.map_or(Ok(Vec::new()), |list| assertions::parse(list, links))?;
+    case.assertions.shrink_to_fit();
     let threshold = written.threshold.and_then(|value| value.get().trim_matches('"').parse().ok());
     case.threshold = threshold.filter(|score| (f64::EPSILON..=1.0).contains(score));
     let tags = list("tags", written.tags)?;

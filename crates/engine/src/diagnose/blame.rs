@@ -46,9 +46,12 @@ pub fn blame(
         doubts.extend(findings.drain(MAX_FINDINGS.min(findings.len())..).next().map(|first| {
             format!("{} and what follows it were not traced; name cases with `--case`", first.name)
         }));
+        let known = culprits.len();
         if let Err(cause) = trace(subject, &findings, &bench, events, &mut culprits, &mut doubts) {
             doubts.push(cause);
         }
+        // For the review page. The answer stands even if that fails.
+        let _ = bench.store.put_culprits(crate::dossier::edit_key(prompt), &culprits[known..]);
     }
     let verdict = if doubts.is_empty() { Verdict::Green } else { Verdict::Undecided };
     Ok(Blame { version: FORMAT_VERSION, verdict, culprits, doubts, spent: bench.spent() })

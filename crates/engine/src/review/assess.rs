@@ -14,9 +14,10 @@ use pcr_core::verdict::Verdict;
 use super::comparison::{Comparison, Delta};
 use super::records::Records;
 use super::state::State;
-use super::{rollback, signing};
+use super::{ci, rollback, signing};
 use crate::Result;
 use crate::config::{BuildTable, Config};
+use crate::forge::Approver;
 use crate::git::{Base, Repo, Tree};
 
 pub const OPEN: &str = "pcr open \"What the edit is for, in one sentence.\"";
@@ -36,6 +37,8 @@ pub struct Review {
     pub ruling: Option<Config>,
     /// Prompts that the base has listed since the fork, and that this side has changed.
     pub unlisted: Vec<String>,
+    /// In a pull request's job: who approved it there.
+    pub approvers: Option<Vec<Approver>>,
 }
 
 /// The part of the comparison that one change answers for.
@@ -70,6 +73,7 @@ impl Review {
             .unwrap_or_default();
         Ok(Self {
             unlisted,
+            approvers: None,
             repo: repo.clone(),
             base,
             comparison,
@@ -231,7 +235,13 @@ impl Review {
                 None => valid.push((approval, None)),
             }
         }
-        steps.push(approval_step(change, row, &valid));
+        let recorded = approval_step(change, row, &valid);
+        // Anyone who can commit can write a name in the record. One person may also be in both lists.
+        let is_proof = recorded.done && (row.reviewers == 0 || self.signers.is_some());
+        steps.push(match &self.approvers {
+            Some(approvers) if !is_proof => ci::approval_step(approvers, row.reviewers, row.notes),
+            _ => recorded,
+        });
         Ok(steps)
     }
 

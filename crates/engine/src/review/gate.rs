@@ -19,7 +19,14 @@ pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     if let Some((.., result)) = first_two(options, events)? {
         return Ok(result);
     }
-    let mut review = Workspace::find(options)?.rated_review(options)?;
+    with_evidence(Workspace::find(options)?.rated_review(options)?, options, events)
+}
+
+pub fn with_evidence(
+    mut review: Review,
+    options: &Options,
+    events: &dyn Fn(Event),
+) -> Result<RunResult> {
     let (subjects, bench, mut result) = sample(&review, options, events)?;
     if options.shard.is_some() {
         return Ok(bench.keep(result));
@@ -38,6 +45,9 @@ pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
             found.push(evidence);
         }
     }
+    if review.approvers.is_some() {
+        review.changes.iter_mut().for_each(|change| change.evidence.clear());
+    }
     evidence::record(&mut review, found)?;
 
     let standing = review.standing()?;
@@ -46,8 +56,10 @@ pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
         Some(_) if !is_standard => Some(NOT_EVIDENCE.into()),
         Some(step) => Some(format!("{} ({})", step.next.as_deref().unwrap_or_default(), step.text)),
         None if standing.steps.is_empty() => None,
+        None if review.approvers.is_some() => Some("merge.".into()),
         None => Some("commit the edit with its record, and merge.".into()),
     };
+    result.review = Some(standing.into());
     Ok(bench.keep(result))
 }
 

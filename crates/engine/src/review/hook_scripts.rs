@@ -155,6 +155,20 @@ pub fn install(options: &Options) -> Result<(PathBuf, String)> {
     Ok((installer.folder, base))
 }
 
+pub fn hooks_in_place(options: &Options) -> Result<String> {
+    let installer = Installer::new(&Workspace::find(options)?)?;
+    let has_block = |hook: &Hook| {
+        shell_script(&installer.folder.join(hook.to_string()))
+            .is_some_and(|script| script.contains(&installer.marks()[0]))
+    };
+    match Hook::ALL.iter().find(|hook| !has_block(hook)) {
+        Some(hook) => {
+            Err(Error::Input(format!("`{hook}` is not installed. Run `pcr hook install`.")))
+        }
+        None => Ok("installed".into()),
+    }
+}
+
 pub fn uninstall(options: &Options) -> Result<PathBuf> {
     let installer = Installer::new(&Workspace::find(options)?)?;
     for hook in Hook::ALL {

@@ -2,6 +2,7 @@
 //! block and the rollback.
 
 mod assess;
+mod ci;
 mod comparison;
 mod evidence;
 mod gate;
@@ -17,9 +18,11 @@ mod signing;
 mod state;
 mod workspace;
 
+pub use ci::{Service, ci, write_jobs};
 pub(crate) use gate::compare;
 pub use gate::gate;
 pub use history::log;
+pub(crate) use hook_scripts::hooks_in_place;
 pub use hook_scripts::{Hook, install, uninstall};
 pub use hooks::{Refusal, run_hook};
 pub use init::init;

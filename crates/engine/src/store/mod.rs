@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use pcr_core::change::Evidence;
 use pcr_core::digest::Digest;
-use pcr_core::findings::Covered;
+use pcr_core::findings::{Covered, Culprit};
 use pcr_core::outcome::Outcome;
 use pcr_core::plan::Count;
 use pcr_core::reply::Reply;
@@ -30,6 +30,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
     M::up(include_str!("migrations/3.sql")),
+    M::up(include_str!("migrations/4.sql")),
 ];
 
 /// Microseconds since 1970.
@@ -166,6 +167,34 @@ impl Store {
         instructions.iter().try_for_each(|one| put(one).map(drop))
     }
 
+    pub fn culprits(&self, edit: Digest) -> Result<Vec<Culprit>> {
+        self.one("SELECT culprits FROM culprits WHERE edit = ?", [edit.0], json)
+            .map(Option::unwrap_or_default)
+    }
+
+    pub fn put_culprits(&self, edit: Digest, culprits: &[Culprit]) -> Result<()> {
+        self.execute(
+            "INSERT OR REPLACE INTO culprits VALUES (?, ?)",
+            params![edit.0, text(&culprits)],
+        )
+        .map(drop)
+    }
+
+    /// The result that is `back` runs before the last.
+    pub fn run(&self, back: usize) -> Result<Option<RunResult>> {
+        self.one("SELECT result FROM runs ORDER BY id DESC LIMIT 1 OFFSET ?", [back as i64], json)
+    }
+
+    /// Reads every page.
+    pub fn inspect(&self) -> Result<()> {
+        match self.one("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+            Some(finding) if finding != "ok" => {
+                Err(unusable(&self.folder, &std::io::Error::other("it is damaged")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// A case's passes under each request, newest first, and whether that prompt was in service.
     pub fn tallies(&self, case: Digest) -> Result<Vec<(Count, bool)>> {
         let query = "SELECT passed, trials, in_service FROM tallies WHERE case_digest = ? ORDER BY created DESC";
@@ -271,7 +300,7 @@ fn json<T: DeserializeOwned>(row: &Row) -> rusqlite::Result<T> {
 
 fn unusable(folder: &Path, error: &dyn std::error::Error) -> Error {
     Error::Environment(format!(
-        "cannot use the store in {}: {error}. Make room or mend its permissions, or name another folder in PCR_STORE.",
+        "cannot use the store in {}: {error}. Make room, mend its permissions, or name another folder in PCR_STORE. If it is damaged, delete it: that costs only new calls.",
         folder.display()
     ))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use pcr_core::plan::Sweep;
-use pcr_core::result::{Command, Night, RunResult};
+use pcr_core::result::{Command, RunResult};
 use pcr_core::text::count;
 use pcr_core::verdict::{Standard, Status, Verdict};
 
@@ -15,11 +15,16 @@ use crate::recording::Replay;
 use crate::responder::Responder;
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject, Version};
-use crate::{Error, Event, Options, Result, conclude, files, job};
+use crate::{Error, Event, Options, Result, conclude, dossier, files, job};
 
 const STANDARD: Standard = Standard::MONITOR;
 const BANKED: u32 = STANDARD.repeats + STANDARD.max_pairs;
 const NIGHTS: usize = 14;
+
+const MOVED: &str = "the model has moved. Pin its earlier version or adapt the prompt; \
+                     or, if this is fine, pcr monitor --accept";
+const DRIFTED: &str = "no check fails, but the replies have moved. Read the drift; \
+                       if it is fine, pcr monitor --accept";
 
 /// With `accept`, the model as it is now becomes the one to compare with.
 pub fn monitor(
@@ -68,23 +73,17 @@ pub fn monitor(
     (result.command, result.verdict) =
         (Command::Monitor, Verdict::of(result.verdict == Verdict::Red, !result.doubts.is_empty()));
     result.next = Some(match result.verdict {
-        Verdict::Red => "the model has moved. Pin its earlier version or adapt the prompt; or, if this is fine, pcr monitor --accept".into(),
+        Verdict::Red => MOVED.into(),
         _ if !missing.is_empty() => note,
-        _ if result.count(Status::Unconfirmed) > 0 => "nothing is shown worse; watch the unconfirmed cases.".into(),
-        _ if result.prompts.iter().any(|prompt| !prompt.drift.is_empty()) => "no check fails, but the replies have moved. Read the drift; if it is fine, pcr monitor --accept".into(),
-_ => "nothing; the model has not moved.".into(),
+        _ if result.count(Status::Unconfirmed) > 0 => {
+            "nothing is shown worse; watch the unconfirmed cases.".into()
+        }
+        _ if result.prompts.iter().any(|prompt| !prompt.drift.is_empty()) => DRIFTED.into(),
+        _ => "nothing; the model has not moved.".into(),
     });
     let nights = bench.store.runs(&[Command::Monitor], NIGHTS)?;
     for prompt in &mut result.prompts {
-        let night = |(date, run): &(String, RunResult)| {
-            let earlier = run.prompts.iter().find(|earlier| earlier.name == prompt.name)?;
-            Some(Night {
-                date: date.clone(),
-                verdict: run.verdict,
-                pass_rate: earlier.pass_rate.map(|rate| rate.candidate),
-            })
-        };
-        prompt.trend = nights.iter().rev().filter_map(night).collect();
+        prompt.trend = dossier::nights(&nights, &prompt.name);
     }
     Ok(bench.keep(result))
 }

@@ -1,7 +1,7 @@
 //! Where a change stands, and the log of changes.
 
 use pcr_core::edit::Rating;
-use pcr_core::standing::{Log, Standing};
+use pcr_core::standing::{Log, Standing, Step};
 use pcr_core::verdict::Verdict;
 
 use super::edit::{self, risk_style};
@@ -60,6 +60,19 @@ pub fn standing(standing: &Standing) -> String {
     page.finish() + &steps(standing)
 }
 
+pub fn checklist(steps: &[Step]) -> String {
+    let mut page = Page::default();
+    tick_off(&mut page, steps);
+    page.finish()
+}
+
+fn tick_off(page: &mut Page, steps: &[Step]) {
+    for step in steps {
+        let (style, mark) = if step.done { (GREEN, "  [x] ") } else { (RED, "  [ ] ") };
+        page.line(&[(style, mark), (PLAIN, &step.text)]);
+    }
+}
+
 pub fn steps(standing: &Standing) -> String {
     let mut page = Page::default();
     if let Some(id) = &standing.change {
@@ -70,10 +83,7 @@ pub fn steps(standing: &Standing) -> String {
         };
         page.line(&[(DIM, &format!("Change {id}{risk}"))]);
     }
-    for step in &standing.steps {
-        let (style, mark) = if step.done { (GREEN, "  [x] ") } else { (RED, "  [ ] ") };
-        page.line(&[(style, mark), (PLAIN, &step.text)]);
-    }
+    tick_off(&mut page, &standing.steps);
     let first = (standing.change.is_some() && standing.steps.is_empty())
         .then_some("edit the prompt, then pcr gate");
     if let Some(next) = standing.next().and_then(|step| step.next.as_deref()).or(first) {

@@ -1,29 +1,21 @@
 //! The report of `pcr gate`: the verdict, what broke, the rest in brief, and what to do next.
 
 use anstyle::Style;
-use pcr_core::result::{CaseResult, Command, Night, PromptResult, RunResult};
+use pcr_core::result::{CaseResult, Night, PromptResult, RunResult};
 use pcr_core::text::{count, list};
 use pcr_core::verdict::{Status, Verdict};
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use super::{doubts, edit, evidence, spent};
+use crate::wording::{self, counts, percent};
 
 /// Past these, cases are only counted. `--json` has them all.
 const SHOWN_IN_FULL: usize = 5;
 const SHOWN_WITH_REASON: usize = 50;
 
 pub fn render(page: &mut Page, result: &RunResult) {
-    if result.prompts.is_empty() && result.verdict == Verdict::Green {
-        let why = result
-            .base
-            .as_ref()
-            .map_or("the replies are banked; nothing was compared yet".into(), |base| {
-                format!("no edit against {base} needs a gate")
-            });
-        page.line(&[(GREEN.bold(), "GREEN"), (BOLD, &format!(": {why}"))]);
-        return result.next.iter().for_each(|next| page.line(&[(BOLD, "Next: "), (PLAIN, next)]));
-    }
-    headline(page, result);
+    let (word, summary) = wording::headline(result);
+    page.line(&[(super::colour(result.verdict).bold(), word), (BOLD, &format!(": {summary}"))]);
     doubts(page, result);
     let has_culprit = result.cases().any(CaseResult::blocks);
     for prompt in &result.prompts {
@@ -78,73 +70,12 @@ pub fn render(page: &mut Page, result: &RunResult) {
         }
         prompt.notes.iter().for_each(|note| page.line(&[(YELLOW.bold(), "Note: "), (PLAIN, note)]));
         rates(page, prompt);
-        usage(page, prompt);
     }
-    spent(page, &result.spent, result.toolchain.as_deref());
-    page.blank();
-    let next = result.next.as_deref().filter(|_| result.verdict != Verdict::Undecided);
-    page.line(&[(BOLD, "Next: "), (PLAIN, next.unwrap_or(next_step(result)))]);
-}
-
-fn headline(page: &mut Page, result: &RunResult) {
-    let (total, regressed, errors) = (
-        result.cases().count(),
-        result.cases().filter(|case| case.blocks()).count(),
-        result.count(Status::Error),
-    );
-    let accepted = result.cases().filter(|case| case.accepted.is_some()).count();
-    let lost = result
-        .cases()
-        .filter(|case| case.blocks() && !case.lost.is_empty() && case.status != Status::Regressed)
-        .count();
-    let (colour, word, summary) = match result.verdict {
-        Verdict::Green if accepted > 0 => (
-            GREEN,
-            "GREEN",
-            format!("no regression in {} beyond {accepted} accepted", count(total, "case")),
-        ),
-        Verdict::Red if lost > 0 && lost == regressed => (
-            RED,
-            "RED",
-            format!("{lost} of {} lost error handling that no check covers", count(total, "case")),
-        ),
-        Verdict::Red if lost > 0 => (
-            RED,
-            "RED",
-            format!(
-                "{} of {} regressed, and {lost} more lost error handling",
-                regressed - lost,
-                count(total, "case")
-            ),
-        ),
-        Verdict::Red
-            if regressed == 0 && !result.prompts.iter().any(|prompt| prompt.worse_overall) =>
-        {
-            (RED, "RED", "the replies drift".into())
-        }
-        Verdict::Red if regressed > 0 && result.count(Status::Regressed) + lost == 0 => (
-            RED,
-            "RED",
-            format!("{regressed} of {} never passed, with no baseline", count(total, "case")),
-        ),
-        Verdict::Green => {
-            (GREEN, "GREEN", format!("no regression found in {}", count(total, "case")))
-        }
-        Verdict::Red if regressed > 0 => {
-            (RED, "RED", format!("{regressed} of {} regressed", count(total, "case")))
-        }
-        Verdict::Red => (RED, "RED", "the replies are worse across the suite".into()),
-        Verdict::Undecided if errors > 0 => {
-            (YELLOW, "UNDECIDED", format!("{errors} not measured, of {}", count(total, "case")))
-        }
-        Verdict::Undecided => (YELLOW, "UNDECIDED", "the run proved nothing".into()),
-    };
-    page.line(&[(colour.bold(), word), (BOLD, &format!(": {summary}"))]);
-}
-
-fn counts(case: &CaseResult) -> String {
-    let (before, after) = (case.baseline.unwrap_or_default(), case.candidate);
-    format!("{}/{} → {}/{}", before.passed, before.trials, after.passed, after.trials)
+    if !result.prompts.is_empty() {
+        spent(page, &result.spent, result.toolchain.as_deref());
+        page.blank();
+    }
+    wording::next(result).iter().for_each(|next| page.line(&[(BOLD, "Next: "), (PLAIN, next)]));
 }
 
 fn suspects(
@@ -280,66 +211,7 @@ fn rates(page: &mut Page, prompt: &PromptResult) {
             (PLAIN, &prompt.trend.iter().map(night).collect::<Vec<_>>().join(", ")),
         ]);
     }
-    let Some(rate) = prompt.pass_rate else { return };
-    let [before, after, change, low, high] =
-        [rate.baseline, rate.candidate, rate.change, rate.low, rate.high].map(percent);
-    let line = format!(
-        "Pass rate {before}% → {after}%: {change:+} points (95% interval {low:+} to {high:+})."
-    );
-    page.line(&[(PLAIN, &line)]);
-    let line = match prompt.detectable_drop.map(percent) {
-        Some(drop) => format!(
-            "With its extra samples, the gate catches a drop of about {drop} points 4 times in 5."
-        ),
-        None => "This suite passes too rarely to catch a drop reliably.".into(),
-    };
-    page.line(&[(PLAIN, &line)]);
-}
-
-fn usage(page: &mut Page, prompt: &PromptResult) {
-    let Some((before, after)) = prompt.usage.baseline.zip(prompt.usage.candidate) else { return };
-    let parts = [
-        before
-            .input_tokens
-            .zip(after.input_tokens)
-            .map(|(a, b)| format!("{a:.0} → {b:.0} input tokens")),
-        before
-            .output_tokens
-            .zip(after.output_tokens)
-            .map(|(a, b)| format!("{a:.0} → {b:.0} output tokens")),
-        before.cost.zip(after.cost).map(|(a, b)| format!("${a:.5} → ${b:.5}")),
-        before.latency_ms.zip(after.latency_ms).map(|(a, b)| format!("{a:.0} → {b:.0} ms")),
-    ];
-    page.line(&[(
-        PLAIN,
-        &format!("A reply takes {}.", parts.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-    )]);
-}
-
-fn percent(fraction: f64) -> i64 {
-    (fraction * 100.0).round() as i64
-}
-
-fn next_step(result: &RunResult) -> &'static str {
-    match result.verdict {
-        Verdict::Green if result.count(Status::Unconfirmed) > 0 => {
-            "nothing blocks this edit, but read the unconfirmed cases' replies (`--json`) before you ship."
-        }
-        Verdict::Green if result.prompts.iter().any(PromptResult::has_open_drift) => {
-            "nothing blocks this edit, but read the drift. `pcr cases add` locks the old behaviour down."
-        }
-        Verdict::Green => "nothing blocks this edit.",
-        Verdict::Red => {
-            "`pcr blame` with the same arguments finds the line. Revise the edit, and run the gate again."
-        }
-        Verdict::Undecided if result.command == Command::Monitor => {
-            "remove the cause above, and run again."
-        }
-        Verdict::Undecided if result.count(Status::Error) > 0 => {
-            "remove the cause above and run again, without `--fresh`. Finished trials are kept."
-        }
-        Verdict::Undecided => {
-            "see why the cases fail with `pcr run PROMPT CASES`, and mend the checks or the settings."
-        }
-    }
+    let sentences =
+        wording::rates(prompt).into_iter().flatten().chain(wording::usage_sentence(prompt));
+    sentences.for_each(|sentence| page.line(&[(PLAIN, &sentence)]));
 }

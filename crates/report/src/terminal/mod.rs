@@ -8,11 +8,12 @@ mod page;
 mod run;
 
 use pcr_core::result::{Against, CaseResult, Command, RunResult, Spent};
-use pcr_core::text::count;
+use pcr_core::verdict::Verdict;
+
+use crate::wording;
 
 pub use page::escape;
-pub(crate) use page::is_unsafe;
-use page::{DIM, PLAIN, Page, YELLOW};
+use page::{DIM, GREEN, PLAIN, Page, RED, YELLOW};
 
 pub fn render(result: &RunResult) -> String {
     let mut page = Page::default();
@@ -32,6 +33,14 @@ pub fn render(result: &RunResult) -> String {
         }
     }
     page.finish()
+}
+
+fn colour(verdict: Verdict) -> anstyle::Style {
+    match verdict {
+        Verdict::Green => GREEN,
+        Verdict::Red => RED,
+        Verdict::Undecided => YELLOW,
+    }
 }
 
 /// What the compiler or the program said, and the failing reply.
@@ -59,16 +68,7 @@ fn doubts(page: &mut Page, result: &RunResult) {
 }
 
 fn spent(page: &mut Page, spent: &Spent, toolchain: Option<&str>) {
-    let cost = spent.cost.filter(|&cost| cost > 0.0).map(|cost| format!(" for ${cost:.4}"));
-    let mut parts = vec![count(spent.calls, "model call") + &cost.unwrap_or_default()];
-    for (replies, origin) in [(spent.reused, "stored"), (spent.replayed, "recorded")] {
-        parts.extend((replies > 0).then(|| count(replies, &format!("{origin} reply"))));
-    }
-    parts.extend(
-        toolchain.map(|toolchain| format!("{} ({toolchain})", count(spent.builds, "build"))),
-    );
-    parts.push(format!("{:.1} s", spent.seconds));
-    page.line(&[(DIM, &parts.join(", "))]);
+    page.line(&[(DIM, &wording::spent(spent, toolchain))]);
     for version in &spent.superseded {
         page.line(&[(
             YELLOW,

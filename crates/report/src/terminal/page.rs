@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::wording::visible;
+
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -11,21 +13,9 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-/// Control characters, and those that reorder or break a line.
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 /// The text on one line, with unsafe characters spelt out.
 pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\t' => escaped.push_str("    "),
-            c if is_unsafe(c) => escaped.extend(c.escape_default()),
-            c => escaped.push(c),
-        }
-    }
+    let escaped = visible(text).replace('\t', "    ").replace('\n', "\\n");
     // CI runners obey these anywhere in a line of a log.
     escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
 }

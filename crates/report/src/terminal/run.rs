@@ -1,10 +1,11 @@
 //! The report of `pcr run`: each failure, then the count.
 
 use pcr_core::result::RunResult;
-use pcr_core::verdict::{Status, Verdict};
+use pcr_core::verdict::Status;
 
-use super::page::{BOLD, GREEN, PLAIN, Page, RED, YELLOW};
+use super::page::{BOLD, PLAIN, Page, RED, YELLOW};
 use super::{doubts, evidence, spent};
+use crate::wording;
 
 pub fn render(page: &mut Page, result: &RunResult) {
     for prompt in &result.prompts {
@@ -35,16 +36,6 @@ pub fn render(page: &mut Page, result: &RunResult) {
         }
     }
     spent(page, &result.spent, result.toolchain.as_deref());
-    let mut summary =
-        format!("{}/{} cases passed", result.count(Status::Passed), result.cases().count());
-    if let errors @ 1.. = result.count(Status::Error) {
-        summary += &format!(", {errors} not measured");
-    }
-    let colour = match result.verdict {
-        Verdict::Green => GREEN,
-        Verdict::Red => RED,
-        Verdict::Undecided => YELLOW,
-    };
-    page.line(&[(colour.bold(), &summary)]);
+    page.line(&[(super::colour(result.verdict).bold(), &wording::headline(result).1)]);
     doubts(page, result);
 }

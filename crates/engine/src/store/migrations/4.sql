@@ -1,0 +1,4 @@
+CREATE TABLE culprits (
+    edit BLOB PRIMARY KEY,
+    culprits TEXT NOT NULL
+) WITHOUT ROWID;
