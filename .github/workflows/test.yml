@@ -14,4 +14,5 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup default 1.95 && rustup component add clippy rustfmt
+      - run: go install github.com/rhysd/actionlint/cmd/actionlint@latest && echo "$HOME/go/bin" >> "$GITHUB_PATH"
       - run: .ci/run

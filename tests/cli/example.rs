@@ -70,3 +70,28 @@ fn the_support_desk_loses_its_json() {
     let ran = follow(page, "cp \"$EXAMPLES\"/support/* .");
     ran.says("RED: 7 of 8 cases regressed").says("Already failing: new_email");
 }
+
+#[test]
+fn the_review_page_gains_the_guilty_line() {
+    let page = format!(
+        "{}```sh\ngrep 'Causes the loss' review.html\n```",
+        include_str!("../../docs/reports.md")
+    );
+    follow(&page, "cp \"$EXAMPLES\"/lost-throw/* .").says("Causes the loss of throw");
+}
+
+/// Those that need a key or a forge cannot be run, but their commands and flags must exist.
+#[test]
+fn every_command_in_the_manual_is_one_of_pcrs() {
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    let pages = pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok());
+    let (text, project) = (pages.collect::<String>() + README, Project::new());
+    let blocks = text.split("```").skip(1).step_by(2).flat_map(str::lines);
+    let lines: Vec<_> =
+        blocks.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("pcr ")).collect();
+    assert!(lines.len() > 20);
+    for line in lines {
+        let command = line.split(['#', '|', '&']).next().unwrap();
+        project.pcr(&format!("{command} --help")).exits(0);
+    }
+}

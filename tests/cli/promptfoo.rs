@@ -172,6 +172,10 @@ fn what_is_not_supported_is_refused_by_name() {
         (json!({"prompts": ["file://make.py:prompt"]}), "make.py:prompt"),
         (json!({"prompts": ["{{ sorce }}"]}), "`sorce`"),
         (json!({"tests": "file://none/*.yaml"}), "no file matches"),
+        (
+            json!({"defaultTest": {"vars": (0..30).map(|n| (format!("v{n}"), json!(["a", "b"]))).collect::<Value>()}}),
+            "over 1000000 cases",
+        ),
         (json!({"tests": [{"asserts": []}]}), "Did you mean `assert`?"),
         (json!({"tests": [{"vars": {"source": "a"}}]}), "it has no check"),
         (json!({"defaultTest": {"options": {"storeOutputAs": "a"}}}), "`storeOutputAs`"),

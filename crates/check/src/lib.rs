@@ -4,7 +4,7 @@ pub mod assertion;
 pub mod code;
 pub mod command;
 mod markdown;
-mod patch;
+pub mod patch;
 pub mod program;
 pub mod project;
 pub mod sandbox;

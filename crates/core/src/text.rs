@@ -93,11 +93,15 @@ pub fn diff(old: &str, new: &str) -> String {
 pub fn marked_words(old: &str, new: &str) -> [Vec<(bool, String)>; 2] {
     let [old, new] =
         [old, new].map(|text| text.split_inclusive(char::is_whitespace).collect::<Vec<_>>());
-    let (diff, mut sides) = (TextDiff::from_slices(&old, &new), [Vec::new(), Vec::new()]);
+    let bare =
+        [&old, &new].map(|words| words.iter().map(|word| word.trim_end()).collect::<Vec<_>>());
+    let (diff, mut sides) = (TextDiff::from_slices(&bare[0], &bare[1]), [Vec::new(), Vec::new()]);
     for op in diff.ops() {
         for (side, words) in sides.iter_mut().zip([&old[op.old_range()], &new[op.new_range()]]) {
+            let run = words.concat();
             side.extend(
-                (!words.is_empty()).then(|| (op.tag() != similar::DiffTag::Equal, words.concat())),
+                (!run.is_empty())
+                    .then(|| (op.tag() != similar::DiffTag::Equal && !run.trim().is_empty(), run)),
             );
         }
     }

@@ -7,7 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Error;
-use crate::files::MAX_CASES_MIB;
+
+/// What a YAML file's aliases may add to it.
+const MAX_ALIASED_BYTES: usize = 64 << 20;
 
 /// A line, and what is wrong there. It never quotes the file, which may hold keys.
 pub type Problem = (usize, String);
@@ -46,9 +48,9 @@ impl Format {
 }
 
 pub fn yaml_documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Problem> {
-    // The file's size is already limited. What aliases expand to keeps its own limit.
+    // The file's size is already limited.
     let budget = serde_saphyr::budget! {
-        max_events: usize::MAX, max_nodes: usize::MAX, max_total_scalar_bytes: (MAX_CASES_MIB as usize) << 20,
+        max_events: usize::MAX, max_nodes: usize::MAX, max_total_scalar_bytes: text.len() + MAX_ALIASED_BYTES,
         max_documents: usize::MAX, max_aliases: usize::MAX, max_merge_keys: usize::MAX,
         enforce_alias_anchor_ratio: false,
     };

@@ -105,7 +105,10 @@ pub fn usage(prompt: &PromptResult) -> Vec<(String, &'static str)> {
         (shown(|side| Some(format!("{:.0}", side.input_tokens?))), "input tokens"),
         (shown(|side| Some(format!("{:.0}", side.output_tokens?))), "output tokens"),
         (shown(|side| Some(format!("${:.5}", side.cost?))), ""),
-        (shown(|side| Some(format!("{:.0}", side.latency_ms?))), "ms"),
+        match sides().any(|side| side.latency_ms >= Some(1000.0)) {
+            true => (shown(|side| Some(format!("{:.1}", side.latency_ms? / 1000.0))), "seconds"),
+            false => (shown(|side| Some(format!("{:.0}", side.latency_ms?))), "ms"),
+        },
     ];
     all.into_iter().filter_map(|(figures, unit)| Some((figures?, unit))).collect()
 }

@@ -29,6 +29,8 @@ pub enum Answer {
     Silence,
     /// Sends half a body and hangs up.
     Broken,
+    /// Sends a good reply a byte at a time, with this pause after each.
+    Dribble(std::time::Duration),
 }
 
 impl Answer {
@@ -103,13 +105,15 @@ fn serve(mut stream: &TcpStream, script: &Script, calls: &Mutex<Vec<Call>>) -> i
     loop {
         let mut head = String::new();
         while reader.read_line(&mut head)? > 2 {}
-        let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: "))
-        else {
+        if head.is_empty() {
             return Ok(());
-        };
+        }
+        let length =
+            head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0");
         let mut body = vec![0; length.parse().unwrap()];
         reader.read_exact(&mut body)?;
-        let body: Value = serde_json::from_slice(&body)?;
+        let body: Value =
+            if body.is_empty() { Value::Null } else { serde_json::from_slice(&body)? };
         let content = |role: &str| {
             let message =
                 body["messages"].as_array()?.iter().rfind(|message| message["role"] == role)?;
@@ -134,6 +138,14 @@ fn serve(mut stream: &TcpStream, script: &Script, calls: &Mutex<Vec<Call>>) -> i
                 stream.write_all(response.as_bytes())?;
             }
             Answer::Silence => return reader.read_to_end(&mut Vec::new()).map(drop),
+            Answer::Dribble(pause) => {
+                let body = r#"{"choices": [{"message": {"content": "good é"}}]}"#;
+                write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", body.len())?;
+                for byte in body.bytes() {
+                    stream.write_all(&[byte])?;
+                    thread::sleep(pause);
+                }
+            }
             Answer::Broken => {
                 return stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{\"choi");
             }

@@ -16,6 +16,7 @@ use pcr_core::outcome::{FailureKind, Outcome, Unmeasured};
 use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Settings;
 use pcr_core::text::{count, shorten};
+use rapidfuzz::distance::levenshtein;
 use serde_json::{Value, json};
 
 use cache::Cache;
@@ -82,10 +83,9 @@ pub fn check(
             missing == 0 || (*any && missing < texts.len())
         }
         Plain::StartsWith(text) => answer.starts_with(text),
-        // The lengths settle a long reply without the quadratic comparison.
         Plain::Near(text, edits) => {
-            answer.chars().count().abs_diff(text.chars().count()) <= *edits
-                && strsim::levenshtein(answer, text) <= *edits
+            let cutoff = levenshtein::Args::default().score_cutoff(*edits);
+            levenshtein::distance_with_args(answer.chars(), text.chars(), &cutoff).is_some()
         }
         Plain::WordCount(range) => range.contains(&answer.split_whitespace().count()),
         Plain::Json { whole, schema } => json::misfit(answer, *whole, schema.as_deref()).is_none(),

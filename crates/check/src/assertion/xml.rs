@@ -2,22 +2,8 @@
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-/// The parser recurses into elements.
-const MAX_DEPTH: usize = 256;
-
 /// Why the text is not XML that has each of the dotted `paths`.
 pub fn misfit(text: &str, paths: &[String]) -> Option<String> {
-    let step = |tag: &str| match tag.split('>').next().unwrap_or_default() {
-        tag if tag.starts_with('/') => -1,
-        tag => isize::from(!tag.starts_with(['!', '?']) && !tag.ends_with('/')),
-    };
-    let mut depth = 0;
-    if text.split('<').skip(1).any(|tag| {
-        depth = (depth + step(tag)).max(0);
-        depth > MAX_DEPTH as isize
-    }) {
-        return Some(format!("it is nested more than {MAX_DEPTH} deep"));
-    }
     let options =
         ParsingOptions { allow_dtd: !text.contains("<!ENTITY"), ..ParsingOptions::default() };
     let document = match Document::parse_with_options(text, options) {

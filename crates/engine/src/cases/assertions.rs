@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use pcr_core::assertion::{
     Assertion, CodeCheck, CommandCheck, Distance, Expectation, Form, Judged, Plain, Question,
 };
-use pcr_core::text::suggestion;
+use pcr_core::text::{shorten, suggestion};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -20,15 +20,19 @@ const DEFAULT_EDITS: f64 = 5.0;
 const DEFAULT_CPU_RATIO: f64 = 3.0;
 
 pub fn parse(list: &RawValue, links: &Links) -> Result<Vec<Assertion>, String> {
+    members(list, links, false)
+}
+
+fn members(list: &RawValue, links: &Links, in_set: bool) -> Result<Vec<Assertion>, String> {
     let linked = links.data(&serde_json::from_str::<String>(list.get()).unwrap_or_default())?;
     let linked = linked.map(|value| json::raw(&value));
     let numbered = |(n, item)| {
-        assertion(item, links).map_err(|problem| format!("assertion {}: {problem}", n + 1))
+        assertion(item, links, in_set).map_err(|problem| format!("assertion {}: {problem}", n + 1))
     };
     json::list(linked.as_deref().unwrap_or(list)).into_iter().enumerate().map(numbered).collect()
 }
 
-fn assertion(object: &RawValue, links: &Links) -> Result<Assertion, String> {
+fn assertion(object: &RawValue, links: &Links, in_set: bool) -> Result<Assertion, String> {
     let entries = json::entries(object)?;
     let written: WrittenAssertion = entries.read()?;
     let name = written.kind.ok_or("it has no `type`. Add one, such as `contains`.")?;
@@ -42,6 +46,9 @@ fn assertion(object: &RawValue, links: &Links) -> Result<Assertion, String> {
         let hint =
             suggestion(key, ["value", "threshold", "weight"].into_iter().filter(|own| own != key));
         return Err(format!("`{kind}` would ignore `{key}`. Remove it.{hint}"));
+    }
+    if in_set && kind == Kind::AssertSet {
+        return Err("a set cannot hold another. Move it out.".into());
     }
     let weight = number("weight", written.weight, 0.0..=f64::MAX)?.unwrap_or(1.0);
     let transform = written.transform.map(|code| links.script(&scalar("transform", code)?, false));
@@ -156,7 +163,10 @@ fn expectation(
         Kind::Regex => {
             let pattern = filled()?;
             pcr_check::assertion::is_match(&pattern, "").map_err(|error| {
-                format!("/{pattern}/ is not a regular expression ({error}). Correct it.")
+                format!(
+                    "/{}/ is not a regular expression ({error}). Correct it.",
+                    shorten(&pattern, 80)
+                )
             })?;
             Plain::Regex(pattern)
         }
@@ -165,13 +175,10 @@ fn expectation(
         Kind::Dot => return similar(Distance::Dot),
         Kind::Euclidean => return similar(Distance::Euclidean),
         Kind::AssertSet => {
-            let members = parse(written.assert.ok_or("it has no `assert` list. Add one.")?, links)?;
-            if members.is_empty()
-                || members.iter().any(|it| matches!(it.expectation, Expectation::Set(..)))
-            {
-                return Err(
-                    "a set holds one assertion or more, and no other set. Correct it.".into()
-                );
+            let members =
+                written.assert.map_or(Ok(Vec::new()), |list| members(list, links, true))?;
+            if members.is_empty() {
+                return Err("its `assert` list is empty. Fill it in.".into());
             }
             return Ok(Expectation::Set(members, any_threshold()?));
         }

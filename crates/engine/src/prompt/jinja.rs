@@ -18,6 +18,29 @@ use crate::{Error, Result, files};
 /// Steps for one rendering: a second or so.
 const FUEL: u64 = 20_000_000;
 
+/// The compiler recurses once for each operator in a tag.
+const MAX_OPERATORS: usize = 1000;
+
+pub(super) fn refuse_long_tags(text: &str) -> Result<(), minijinja::Error> {
+    let tags = [("{{", "}}"), ("{%", "%}")].map(|(open, close)| {
+        text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
+    });
+    let operators = |tag: &str| {
+        let outside_strings = tag.split(['"', '\'']).step_by(2);
+        outside_strings
+            .flat_map(|code| code.split(|c: char| " +-*/|.~[(".contains(c)))
+            .filter(|word| !word.is_empty() && !word.ends_with([',', ':']))
+            .count()
+    };
+    match tags.into_iter().flatten().any(|tag| operators(tag) > MAX_OPERATORS) {
+        true => Err(minijinja::Error::new(
+            ErrorKind::InvalidOperation,
+            format!("a tag has over {MAX_OPERATORS} operators. Split it"),
+        )),
+        false => Ok(()),
+    }
+}
+
 /// Finds the file that a template includes by some name.
 type Join = dyn Fn(&str, &str) -> String + Send + Sync;
 
@@ -66,6 +89,7 @@ impl Jinja {
         environment.set_loader(move |name| include(&reader, Path::new(name), &roots));
 
         let name = path.to_string_lossy().into_owned();
+        refuse_long_tags(&text).map_err(|error| Error::at(&name, problem(&error)))?;
         environment
             .add_template_owned(name.clone(), text)
             .map_err(|error| Error::at(place(&error), problem(&error)))?;
@@ -128,7 +152,8 @@ impl Jinja {
                 (ErrorKind::WriteFailure, _) => too_long(case),
                 _ => format!("{} (with case `{}`)", problem(error), case.id),
             };
-            return Err(Error::at(place(error), problem));
+            let place = if error.name().is_some() { place(error) } else { self.name.clone() };
+            return Err(Error::at(place, problem));
         }
         // A misspelt name in a condition is only ever false.
         let fields = || {
@@ -167,7 +192,8 @@ fn include(
             path.display()
         )));
     }
-    tree.read(path, files::MAX_PROMPT_MIB).map(Some).map_err(|error| refuse(error.to_string()))
+    let text = tree.read(path, files::MAX_PROMPT_MIB).map_err(|error| refuse(error.to_string()))?;
+    refuse_long_tags(&text).map(|()| Some(text))
 }
 
 fn innermost(error: &minijinja::Error) -> &minijinja::Error {

@@ -25,7 +25,8 @@ impl Nunjucks {
         if !text.contains("{{") && !text.contains("{%") {
             return Ok(text.into());
         }
-        let rendered = self.0.render_str(&translated(text), Value::from(Serde(variables)));
+        let rendered = jinja::refuse_long_tags(text)
+            .and_then(|()| self.0.render_str(&translated(text), Value::from(Serde(variables))));
         rendered.map_err(|error| {
             format!(
                 "{:?} cannot be filled: {}. Correct it.",

@@ -263,28 +263,33 @@ impl Reader<'_> {
         variables: Map<String, Value>,
         expands: bool,
     ) -> Result<Vec<Combination>, String> {
-        let mut all = vec![(Map::new(), Vec::new())];
-        for (name, value) in variables {
-            let choices: Vec<Value> = match value {
+        let choices = |value| -> Result<_, String> {
+            Ok(match value {
                 Value::Array(items) if expands && items.first().is_some_and(Value::is_string) => {
                     items
                 }
                 Value::String(link) if expands && link.starts_with("file://") => {
-                    let relative = |path: PathBuf| {
-                        format!(
-                            "file://{}",
-                            path.strip_prefix(&self.links.folder).unwrap_or(&path).display()
-                        )
+                    let folder = &self.links.folder;
+                    let link_to = |path: PathBuf| {
+                        format!("file://{}", path.strip_prefix(folder).unwrap_or(&path).display())
                     };
-                    matches(&link, self.links)?.into_iter().map(relative).map(Into::into).collect()
+                    matches(&link, self.links)?.into_iter().map(link_to).map(Into::into).collect()
                 }
                 one => vec![one],
-            };
-            if self.cases.len() + all.len() * choices.len() > MAX_CASES {
-                return Err(format!(
-                    "its lists make over {MAX_CASES} cases. Shorten them, or set `disableVarExpansion`."
-                ));
-            }
+            })
+        };
+        let variables = variables.into_iter().map(|(name, value)| Ok((name, choices(value)?)));
+        let variables: Vec<(String, Vec<Value>)> = variables.collect::<Result<_, String>>()?;
+        let cases = variables
+            .iter()
+            .fold(1, |cases: usize, (_, choices)| cases.saturating_mul(choices.len()));
+        if cases > MAX_CASES - self.cases.len() {
+            return Err(format!(
+                "its lists make over {MAX_CASES} cases. Shorten them, or set `disableVarExpansion`."
+            ));
+        }
+        let mut all = vec![(Map::new(), Vec::new())];
+        for (name, choices) in variables {
             let values = choices
                 .iter()
                 .map(|choice| self.variable(choice.clone()))

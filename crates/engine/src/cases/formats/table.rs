@@ -10,6 +10,8 @@ use super::Problem;
 /// A header is looked for in so many rows. What stands above it is a title.
 const TITLE_ROWS: usize = 100;
 
+const MAX_COLUMNS: usize = 1000;
+
 /// A last row of our own, which only an unclosed quote can swallow.
 const END: &str = "\0";
 
@@ -29,16 +31,22 @@ pub struct Table {
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let reader = ReaderBuilder::new()
+    let mut reader = ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
         .delimiter(separator)
         .from_reader(text.as_bytes());
-    // Text in memory with free row lengths gives no errors.
-    reader.into_records().flatten().map(move |row| {
+    let mut row = StringRecord::new();
+    std::iter::from_fn(move || {
+        // Text in memory with free row lengths gives no errors.
+        reader.read_record(&mut row).ok().filter(|&has_more| has_more)?;
         let (line, start) =
             row.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
-        (line + text[start..].bytes().take_while(|&byte| byte == b'\n').count(), row)
+        // A clone would be as large as the largest row so far.
+        Some((
+            line + text[start..].bytes().take_while(|&byte| byte == b'\n').count(),
+            row.iter().collect(),
+        ))
     })
 }
 
@@ -131,11 +139,21 @@ impl Table {
         let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
         let (line, header) =
             rows.drain(..rows.len().min(at + 1)).next_back().unwrap_or((1, StringRecord::new()));
-        let names: Vec<_> = header.iter().map(|name| name.trim().to_owned()).collect();
+        let last_named = header.iter().rev().position(|name| !name.trim().is_empty());
+        let width = last_named.map_or(0, |blanks| header.len() - blanks);
+        if width > MAX_COLUMNS {
+            return Err((
+                line,
+                format!("the header has over {MAX_COLUMNS} columns. Are its line ends missing?"),
+            ));
+        }
+        let names: Vec<_> = header.iter().take(width).map(|name| name.trim().to_owned()).collect();
         rows.retain(|(_, row)| {
-            !row.iter()
-                .map(|cell| cell.trim().to_lowercase())
-                .eq(names.iter().map(|name| name.to_lowercase()))
+            row.len() < width
+                || !row
+                    .iter()
+                    .zip(&names)
+                    .all(|(cell, name)| cell.trim().eq_ignore_ascii_case(name))
         });
         // Spaces follow the header's separators, so they are layout in the rows too.
         if header.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' ')) {
