@@ -93,7 +93,10 @@ impl Store {
                 error => failed(&error),
             },
         )?;
-        Ok(Self { connection, folder: folder.to_owned() })
+        let store = Self { connection, folder: folder.to_owned() };
+        // A store that cannot be written must be found before a call is paid for.
+        store.execute("DELETE FROM runs WHERE FALSE", [])?;
+        Ok(store)
     }
 
     pub fn reply(&self, key: ReplyKey) -> Result<Option<Stored>> {
@@ -285,8 +288,6 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.busy_timeout(Duration::from_secs(60))?;
     // With the log, a commit survives `kill -9` without waiting for the disk.
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
-    // A store that cannot be written must be found before a call is paid for.
-    connection.execute_batch("BEGIN IMMEDIATE; COMMIT;")?;
     Ok(connection)
 }
 
