@@ -42,8 +42,14 @@ runs:
         path: ${{ runner.temp }}/pcr
         key: ${{ steps.binary.outputs.cache-primary-key }}
 
-    - shell: bash
-      run: echo "$RUNNER_TEMP/pcr/bin" >> "$GITHUB_PATH"
+    # The name keeps apart the stores and pages of a matrix, or of two folders.
+    - id: job
+      shell: bash
+      env:
+        PCR_USE: ${{ inputs.folder }} ${{ inputs.arguments }} ${{ toJSON(matrix) }}
+      run: |
+        echo "$RUNNER_TEMP/pcr/bin" >> "$GITHUB_PATH"
+        echo "name=$GITHUB_JOB-$(git hash-object --stdin <<< "$PCR_USE" | cut -c-8)" >> "$GITHUB_OUTPUT"
 
     # Outside the checkout, so that a branch cannot bring replies of its own.
     - id: store
@@ -51,8 +57,8 @@ runs:
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/pcr-store
-        key: pcr-store-${{ inputs.command }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: pcr-store-${{ inputs.command }}-
+        key: pcr-store-${{ steps.job.outputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: pcr-store-${{ steps.job.outputs.name }}-
 
     - if: inputs.command != 'install'
       shell: bash
@@ -63,7 +69,7 @@ runs:
         PCR_STORE: ${{ runner.temp }}/pcr-store
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
-        read -ra arguments <<< "$PCR_ARGUMENTS"
+        read -rd '' -a arguments <<< "$PCR_ARGUMENTS" || true
         pcr "$PCR_COMMAND" --markdown "$GITHUB_STEP_SUMMARY" --html "$RUNNER_TEMP/pcr.html" "${arguments[@]}"
 
     - if: always() && inputs.command != 'install'
@@ -75,6 +81,6 @@ runs:
     - if: always() && inputs.command != 'install'
       uses: actions/upload-artifact@v4
       with:
-        name: pcr-${{ github.job }}-${{ github.run_attempt }}
+        name: pcr-${{ steps.job.outputs.name }}-${{ github.run_attempt }}
         path: ${{ runner.temp }}/pcr.html
         if-no-files-found: ignore

@@ -29,16 +29,40 @@ fn unwritable(path: &Path, error: std::io::Error) -> String {
     format!("{}: cannot write the report: {error}. Name another file.", path.display())
 }
 
+/// Cases, recordings, records and scripts are too many to list, but none has a report's name.
+fn holds_other_work(path: &Path) -> bool {
+    let is_named_so = path.extension().is_none_or(|own| {
+        ["html", "htm", "xml"].iter().any(|ending| own.eq_ignore_ascii_case(ending))
+    });
+    let is_report = |text: String| {
+        text.is_empty()
+            || ["<!doctype", "<?xml"].iter().any(|start| text.starts_with(start))
+            || text.contains(markdown::MARK)
+    };
+    !is_named_so && path.is_file() && !fs::read_to_string(path).is_ok_and(is_report)
+}
+
 impl Reports {
     /// Before anything is spent: each can be written, and is none of the `inputs` or the config's.
     pub fn prepare(&self, inputs: &[&Path], options: &Options) -> Result<()> {
-        for path in [&self.html, &self.markdown, &self.junit].into_iter().flatten() {
-            if pcr_engine::is_input(path, inputs, options) {
-                return Err(Error::Input(format!(
-                    "{}: the report would replace an input. Name another file.",
-                    path.display()
-                )));
-            }
+        let paths: Vec<_> =
+            [&self.html, &self.markdown, &self.junit].into_iter().flatten().collect();
+        for (n, path) in paths.iter().enumerate() {
+            let replaced = if paths[..n].contains(path) && !path.starts_with("/dev") {
+                "another report"
+            } else if pcr_engine::is_input(path, inputs, options) {
+                "an input"
+            } else if holds_other_work(path) {
+                "a file that is not a report"
+            } else {
+                continue;
+            };
+            return Err(Error::Input(format!(
+                "{}: the report would replace {replaced}. Name another file.",
+                path.display()
+            )));
+        }
+        for path in paths {
             let open = || {
                 fs::create_dir_all(path.parent().unwrap_or(path))?;
                 // An earlier run's report must not pass for this one's.

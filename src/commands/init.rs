@@ -1,4 +1,4 @@
-use pcr_engine::{Options, Result, review};
+use pcr_engine::{Options, Result, setup};
 
 use crate::exit::Exit;
 use crate::output;
@@ -18,7 +18,7 @@ pub struct Args {
     base_url: Option<String>,
     /// Also write the jobs for github or gitlab
     #[arg(long, value_name = "SERVICE")]
-    ci: Option<review::Service>,
+    ci: Option<setup::Service>,
     /// The GitHub repository that those jobs install pcr from
     #[arg(long, value_name = "OWNER/NAME", requires = "ci")]
     from: Option<String>,
@@ -28,10 +28,10 @@ impl Args {
     pub fn execute(self) -> Result<Exit> {
         let options = Options { model: self.model, base_url: self.base_url, ..Options::default() };
         if self.ci.is_none() || !std::path::Path::new("pcr.toml").exists() {
-            output::print(&output::lines(review::init(self.solo, &options)?));
+            output::print(&output::lines(setup::init(self.solo, &options)?));
         }
         if let Some(service) = self.ci {
-            output::print(&output::lines(review::write_jobs(service, self.from.as_deref())?));
+            output::print(&output::lines(setup::write_jobs(service, self.from.as_deref())?));
         }
         Ok(Exit::Green)
     }

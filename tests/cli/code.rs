@@ -171,7 +171,17 @@ fn odd_bytes_from_a_program_or_a_model_stay_text() {
             .fold(ran, |ran, text| ran.never_says(text));
         ran.exits(1);
     }
-    assert_eq!(project.json(RUN).cases()[0]["failure"]["kind"], "assertion");
+    assert_eq!(
+        project.json(&format!("{RUN} --junit r.xml")).cases()[0]["failure"]["kind"],
+        "assertion"
+    );
+    let xml = String::from_utf8(std::fs::read(project.path("r.xml")).unwrap()).unwrap();
+    assert!(
+        roxmltree::Document::parse(&xml)
+            .unwrap()
+            .descendants()
+            .any(|node| node.has_tag_name("failure"))
+    );
 }
 
 #[test]

@@ -179,3 +179,34 @@ fn a_reply_that_is_deep_or_huge_ends_in_an_ordinary_way() {
         [["failed"; 6].as_slice(), &["error"]].concat()
     );
 }
+
+#[test]
+fn a_regression_is_red_in_each_report_with_standard_output_closed() {
+    let (project, _server) = noisy();
+    for flag in ["html", "markdown", "junit"] {
+        project.sh(&format!("pcr {GATE} --{flag} out >&-")).exits(1);
+        assert!(project.read("out").contains("regressed"), "{flag}");
+    }
+}
+
+#[test]
+fn an_interrupt_ends_the_spending_on_every_prompt() {
+    let server = Server::start(|_| Answer::Silence);
+    let entries = ["old", "new"].map(|name| {
+        format!("[[prompt]]\nname = '{name}'\nfile = '{name}.txt'\ncases = 'cases.json'\n")
+    });
+    let project = Project::served_by(
+        &server,
+        &format!("concurrency = 1\ntimeout = 20\nretries = 0\n{}", entries.concat()),
+    );
+    let mut child = project
+        .text_cases(1)
+        .command("coverage")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    crate::support::wait_until(|| server.count() == 1);
+    project.ok(&format!("kill -INT {}", child.id()));
+    assert_eq!((child.wait().unwrap().code(), server.count()), (Some(3), 1));
+}

@@ -240,3 +240,123 @@ fn a_lost_raise_is_red() {
     project.cases(json!([{"id": "a", "language": "python", "source": "def f(n): pass", "test_call": "f(1) == 2"}]));
     project.pcr(GATE).exits(1).says("Lost: raise ValueError");
 }
+
+#[test]
+fn a_fix_is_found_among_warnings_sketches_and_the_models_own_tests() {
+    let source =
+        "#include <bitset>\nnamespace s = std;\n#include <vector>\nint f(int n) { return n; }";
+    let [right, wrong] = [1, 2].map(|n| format!("```cpp\nint f(int n) {{ return n + {n}; }}\n```"));
+    let mut all = Replies::to(
+        case("cpp", source, "test_call", "f(1) == 2"),
+        &[
+            (&format!("{right}\nA tempting but wrong fix:\n{wrong}"), "passed"),
+            (&format!("{wrong}\nDo not use this solution:\n{right}"), "assertion"),
+            (
+                &format!("{wrong}\nInstead of the naive solution, here is the fix:\n{right}"),
+                "passed",
+            ),
+            (
+                &format!(
+                    "```cpp\n{source}\n```\n```cpp\nint f(int n) {{\n  // ...\n  return n + 1;\n}}\n```"
+                ),
+                "passed",
+            ),
+            ("int f(int n) { return s::vector<int>(n + 1).size(); }", "passed"),
+            (
+                "```cpp\n#include <gtest/gtest.h>\nint f(int n) { return 2; }\nTEST(F, One) { EXPECT_EQ(f(1), 2); }\n```",
+                "passed",
+            ),
+            (
+                "```cpp\nint f(int n) { return 2; }\nvoid test() { assert(f(1)); }\nint main() { test(); }\n```",
+                "passed",
+            ),
+            (
+                "```cpp\nint test_bit(int n) { return 2; }\nint f(int n) { return test_bit(n); }\n```",
+                "passed",
+            ),
+            ("std::bitset<1 << 3> f(int n) { return 2; }", "passed"),
+            (
+                "template <class T> std::enable_if_t<(sizeof(T) > 1), T> f(T n) { return 2; }",
+                "passed",
+            ),
+            (&"x ```md\n".repeat(20_000), "no_code"),
+        ],
+    );
+    let guarded =
+        "try:\n    import math\nexcept ImportError:\n    pass\nimport os\ndef main(): pass";
+    for (language, source, call, reply) in [
+        (
+            "python",
+            guarded,
+            "main() == 2",
+            "def main():\n    return math.floor(2) * len(os.sep)\nmain()",
+        ),
+        (
+            "js",
+            "const U = {};",
+            "U.f(1) === 1",
+            "function g() {}\nconst U = { f(input) { return input; } };",
+        ),
+        (
+            "js",
+            "function S() {}",
+            "new S().n(1) === 1",
+            "function S() {}\nS.prototype.n = function (input) { return input; };",
+        ),
+        ("js", "function f() {}", "f()", "function f() { return setInterval(() => {}, 1000); }"),
+    ] {
+        all.0
+            .extend(Replies::to(case(language, source, "test_call", call), &[(reply, "passed")]).0);
+    }
+    let throws = json!({"language": "js", "source": "function f() {}", "assert": [{"type": "throws", "value": "f()"}]});
+    all.0.extend(
+        Replies::to(
+            throws,
+            &[
+                ("function f() { throw new TypeError('cb is not a function'); }", "passed"),
+                ("function g() {}", "assertion"),
+            ],
+        )
+        .0,
+    );
+    all.check();
+}
+
+#[test]
+fn a_driver_whose_checks_never_ran_does_not_pass() {
+    let (mut all, rust) = (Replies(Vec::new()), ["fn f() -> i32 { 1 }", "fn f() -> i32 { 0 }"]);
+    let js = ["async function f() { return 1; }", "function f() { return new Promise(() => {}); }"];
+    for (language, test, [right, wrong]) in [
+        ("js", "async function main() { console.assert(await f() === 1) }\nmain()", js),
+        ("js", "const one = 1\nf().then((n) => console.assert(n === one));", js),
+        ("js", ";(async () => {\n  console.assert(await f() === 1)\n})()", js),
+        ("rust", "// no #[test] here\nfn main() { assert!(f() == 1); }", rust),
+        ("rust", "#[test]\nfn one() {}\nfn main() { assert!(f() == 1); }", rust),
+        ("rust", "fn main() { std::process::exit(1 - f()); }", rust),
+        (
+            "python",
+            "class FTests:\n    def test_one(self): assert f() == 1",
+            ["def f(): return 1", "def f(): return 0"],
+        ),
+    ] {
+        all.0.extend(
+            Replies::to(
+                case(language, "", "test", test),
+                &[(right, "passed"), (wrong, "assertion")],
+            )
+            .0,
+        );
+    }
+    all.check_with("", |_, command| {
+        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
+    });
+    for (language, check, value, cause) in [
+        ("python", "test", "N = 5\ndef check():\n    assert f(N)", "never calls it"),
+        ("cpp", "test_call", "f(1) == 9, f(0) == 0", "several claims"),
+        ("python", "test_call", "[f(1) == 9, f(0) == 0]", "several claims"),
+    ] {
+        let (project, mut case) = (Project::new(), case(language, "f", check, value));
+        case["id"] = "a".into();
+        project.cases(json!([case])).pcr(&format!("{RUN} --model echo")).exits(2).says(cause);
+    }
+}

@@ -26,5 +26,6 @@ mod shards;
 mod sources;
 mod store;
 mod support;
+mod trust;
 mod upkeep;
 mod verdicts;

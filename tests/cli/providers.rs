@@ -72,6 +72,16 @@ fn silence_ends_the_run_after_one_retry() {
     let project = Project::served_by(&server, "concurrency = 1\ntimeout = 0.5");
     project.text_cases(100).pcr(RUN).exits(3).says("no reply within 0.5 s");
     assert!(server.count() <= 2);
+
+    let server =
+        Server::start(
+            |call| if call.user == "c0" { Answer::good_if(true) } else { Answer::Silence },
+        );
+    let project = Project::served_by(&server, "timeout = 2\nretries = 0");
+    for _ in 0..2 {
+        assert_eq!(project.text_cases(2).json(RUN).exits(3).statuses(), ["passed", "error"]);
+    }
+    assert_eq!(server.calls().iter().filter(|call| call.user == "c0").count(), 1);
 }
 
 #[test]
@@ -88,12 +98,15 @@ fn a_broken_connection_is_retried_and_a_closed_port_is_named() {
 
 #[test]
 fn a_rejected_setting_is_named() {
-    let server = Server::start(|_| {
-        Answer::error(400, json!({"param": "temperature", "message": "Unsupported."}))
-    });
-    let project = Project::served_by(&server, "temperature = 0\nmax_tokens = 5\nconcurrency = 1");
-    project.text_cases(5).pcr(RUN).exits(3).says("rejects the setting `temperature`");
-    assert_eq!(server.count(), 1);
+    for name in ["temperature", "max_tokens"] {
+        let server = Server::start(move |_| {
+            Answer::error(400, json!({"param": name, "message": "Unsupported."}))
+        });
+        let project =
+            Project::served_by(&server, "temperature = 0\nmax_tokens = 5\nconcurrency = 1");
+        project.text_cases(5).pcr(RUN).exits(3).says(&format!("rejects the setting `{name}`"));
+        assert_eq!(server.count(), 1);
+    }
 }
 
 #[test]
@@ -147,15 +160,29 @@ fn an_echoed_key_goes_nowhere() {
     });
     let project = Project::served_by(&server, "concurrency = 1");
     project.text_cases(2);
-    for flags in
-        ["--record r.jsonl", "--json", "--model 'command:echo $OPENAI_API_KEY >&2; exit 1'"]
-    {
+    for flags in [
+        "--record r.jsonl --html r.html --markdown r.md --junit r.xml",
+        "--json",
+        "--model 'command:echo $OPENAI_API_KEY >&2; exit 1'",
+    ] {
         Ran::of(project.command(&format!("{RUN} {flags}")).env("OPENAI_API_KEY", KEY))
             .says("[redacted]")
             .never_says(KEY);
     }
     assert!(server.calls()[0].head.contains(&format!("Bearer {KEY}")));
     project.sh(&format!("grep -r {KEY} .")).exits(1);
+}
+
+#[test]
+fn a_key_is_masked_when_it_is_escaped_or_in_the_address() {
+    let body = r#"{"detail": "ab12\/cd34ef56 at ?key=in-the-address"}"#;
+    let server =
+        Server::start(|_| Answer::Http { status: 401, headers: String::new(), body: body.into() });
+    let project = Project::served_by(&server, "");
+    let mut command = project
+        .text_cases(1)
+        .command(&format!("{RUN} --base-url {}?key=in-the-address", server.url));
+    Ran::of(command.env("OPENAI_API_KEY", "ab12/cd34ef56")).says("[redacted] at ?key=[redacted]");
 }
 
 #[test]

@@ -63,7 +63,9 @@ fn only_an_include_or_the_model_changing_is_a_change() {
             .write("b.txt", "Unused.");
     });
     repo.edit("a.txt", "Be polite.", "Break c0.").pcr("gate").exits(1).says("c0");
-    repo.ok("git checkout -q a.txt");
+    repo.edit("a.txt", "Break c0.", "Be kind.").ok("pcr open 'Be kind.'; pcr gate");
+    repo.edit("a.txt", "kind", "rude").pcr("verify").exits(1).says("evidence is void");
+    repo.ok("git reset -q --hard");
     repo.edit("b.txt", "Unused", "Used").refused("git commit -qam edit");
     repo.ok("git checkout -q b.txt");
     repo.edit("pcr.toml", "openai:m", "openai:n")

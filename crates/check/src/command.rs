@@ -15,7 +15,7 @@ use pcr_process::{Command, Ending, Finished};
 
 use crate::program::Fix;
 use crate::sandbox::{self, Limits, Overrun, Policy, Role, Sandbox};
-use crate::toolchain::{Builtin, Recipe, Tools, machine_fault};
+use crate::toolchain::{Builtin, Recipe, TOO_BUSY, Tools, machine_fault};
 
 const OUTPUT_LINES: usize = 8;
 
@@ -38,7 +38,7 @@ pub struct Given<'a> {
 
 impl<'a> Given<'a> {
     pub fn new(check: &'a CommandCheck, case: &Case, reply: &'a str) -> Self {
-        let Some((language, code)) = crate::code_in(case, reply) else {
+        let Some((language, code)) = crate::traits::code_in(case, reply) else {
             return Self { check, file: "reply.txt", code: reply.into(), reply };
         };
         let source = case.source().unwrap_or_default();
@@ -115,12 +115,9 @@ impl Shell {
             command.arg("-c").arg(&given.check.line).env("PATH", &self.path);
             command.env("PCR_FILE", given.file).env("PCR_REPLY", "reply.txt");
         };
-        let mut ran =
+        let ran =
             self.sandbox.run(Role::Build, Path::new("/bin/sh"), scratch.path(), launch).await?;
-        for output in [&mut ran.stdout, &mut ran.stderr] {
-            *output = output.replace(&format!("{}/", scratch.path().display()), "");
-        }
-        Ok(ran)
+        Ok(ran.without(&format!("{}/", scratch.path().display())))
     }
 }
 
@@ -149,6 +146,9 @@ pub(crate) fn outcome(
     kind: FailureKind,
     limits: Limits,
 ) -> Result<Outcome, Unmeasured> {
+    if matches!(ran.ending, Ending::Exited(status) if status.success()) {
+        return Ok(Outcome::Pass);
+    }
     let lines = ran.stderr.lines().chain(ran.stdout.lines());
     let lines: Vec<_> = lines.filter(|line| !line.trim().is_empty()).collect();
     if let Some(fault) = lines.iter().find_map(|line| machine_fault(line)) {
@@ -158,7 +158,7 @@ pub(crate) fn outcome(
     let at = telling.iter().find_map(|words| lines.iter().position(|line| line.contains(words)));
     let at = at.or((kind == FailureKind::Command && !lines.is_empty()).then_some(0));
     let (kind, message) = match ran.ending {
-        Ending::Exited(status) if status.success() => return Ok(Outcome::Pass),
+        Ending::Stopped(Overrun::Starved) => return Err(Unmeasured::once(TOO_BUSY)),
         Ending::Exited(status) if status.signal() == Some(9) => {
             return Err(Unmeasured::once("the command was killed; is memory short?"));
         }

@@ -6,14 +6,11 @@ use std::{fs, io};
 
 use pcr_core::case::Case;
 use pcr_core::digest::Digest;
-use pcr_core::language::Language;
 use pcr_core::outcome::{Failure, FailureKind, Outcome, Unmeasured};
 use pcr_process::Finished;
 
 use crate::sandbox::{self, Limits, Overrun, Policy, Role, Sandbox};
-use crate::{code, command, markdown, patch};
-
-const HEADER_ENDINGS: [&str; 4] = ["h", "hh", "hxx", "ipp"];
+use crate::{code, command};
 
 pub struct Project {
     pub root: PathBuf,
@@ -55,33 +52,8 @@ impl Project {
     ) -> Result<Result<String, Failure>, Unmeasured> {
         let file = fs::read(self.root.join(&self.folder).join(target)).map_err(sandbox::trouble)?;
         let file = String::from_utf8_lossy(&file).replace("\r\n", "\n");
-        let blocks = markdown::blocks(answer);
-        let diffs: Vec<_> = blocks.iter().filter(|block| patch::is_diff(block.text)).collect();
-        let ending = target.rsplit('.').next().unwrap_or_default();
-        let language =
-            Language::named(if HEADER_ENDINGS.contains(&ending) { "cpp" } else { ending });
-        let code = || match language.is_c_family() {
-            true => code::fix(case, language, answer).map(|fix| code::merge(&file, &fix)),
-            false if !diffs.is_empty() || answer.trim().is_empty() => None,
-            false => Some(
-                blocks
-                    .iter()
-                    .filter(|block| block.tag.is_some())
-                    .max_by_key(|block| block.text.len())
-                    .map_or(answer, |block| block.text)
-                    .to_owned(),
-            ),
-        };
-        let problem = if diffs.is_empty() {
-            format!("the reply has no patch for {target}")
-        } else {
-            format!("the diff does not apply to {target}")
-        };
-        Ok(diffs
-            .first()
-            .and_then(|diff| patch::apply(&file, diff.text))
-            .or_else(code)
-            .ok_or(Failure::new(FailureKind::NoCode, problem)))
+        let patched = code::patched_file(case, target, &file, answer);
+        Ok(patched.map_err(|problem| Failure::new(FailureKind::NoCode, problem)))
     }
 
     /// Changes with anything that could change the outcome.
@@ -165,11 +137,7 @@ impl Project {
                 .env("PCR_CASE", &case.id)
                 .env("PCR_FILE", target);
         };
-        let mut ran =
-            sandbox.run(Role::Build, Path::new("/bin/sh"), scratch.path(), launch).await?;
-        for output in [&mut ran.stdout, &mut ran.stderr] {
-            *output = output.replace(&format!("{}/", copy.display()), "");
-        }
-        Ok(ran)
+        let ran = sandbox.run(Role::Build, Path::new("/bin/sh"), scratch.path(), launch).await?;
+        Ok(ran.without(&format!("{}/", copy.display())))
     }
 }

@@ -5,6 +5,7 @@ pub mod blame;
 pub mod case;
 pub mod change;
 pub mod coverage;
+pub mod demand;
 pub mod digest;
 pub mod dossier;
 pub mod drift;

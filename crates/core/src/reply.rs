@@ -119,10 +119,10 @@ impl Reply {
 
 fn past_reasoning(text: &str) -> Option<&str> {
     // A short first line, such as "Okay.", may come before the tag.
-    let second_line = text
-        .trim_start()
-        .split_once('\n')
-        .filter(|(first, _)| first.len() < 20 && !first.contains('`'));
+    let start = text.trim_start();
+    let first =
+        start.bytes().take(20).position(|byte| byte == b'\n').map(|end| start.split_at(end + 1));
+    let second_line = first.filter(|(first, _)| !first.contains('`'));
     let opens = |open: &str| {
         text.trim_start().starts_with(open)
             || second_line.is_some_and(|(_, rest)| rest.starts_with(open))
@@ -135,7 +135,13 @@ fn past_reasoning(text: &str) -> Option<&str> {
     let (open, close) = REASONING_TAGS[0];
     let (before, after) = text.split_once(close)?;
     let ends_its_line = after.trim_start_matches([' ', '\r']).starts_with('\n');
-    (ends_its_line && !before.contains(open)).then_some(after)
+    // A reply may also mention the tag, in quotes or as a word of a sentence.
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let is_quoted = ['"', '`'].iter().any(|&mark| line.matches(mark).count() % 2 == 1);
+    let runs_on = !is_quoted
+        && (after.starts_with("```")
+            || after.starts_with(|c: char| c.is_alphanumeric() || "{[".contains(c)));
+    ((ends_its_line || runs_on) && !before.contains(open)).then_some(after)
 }
 
 #[cfg(test)]
@@ -150,6 +156,7 @@ mod tests {
     fn reasoning_is_not_part_of_the_answer() {
         assert_eq!(answer("<think>41?</think>\n\n42"), "42");
         assert_eq!(answer("41?\n</think>\n42"), "42");
+        assert_eq!(answer("41? No.</think>It is 42."), "It is 42.");
         assert_eq!(answer("<think>never finished"), "");
     }
 

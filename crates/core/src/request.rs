@@ -61,5 +61,5 @@ impl Request {
     }
 }
 
-/// The sampling settings that the user gave, under the provider's own names. Nothing else is sent.
+/// The sampling settings that the user gave, under the names that `pcr.toml` has. Nothing else is sent.
 pub type Settings = std::collections::BTreeMap<String, serde_json::Value>;

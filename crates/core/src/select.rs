@@ -59,7 +59,6 @@ impl Selection<'_> {
                 self.all_guards && (guards(case) || regressed),
                 guards_the_edit,
                 regressed,
-                (self.is_new)(case),
                 ties,
                 guards(case),
                 is_edge,
@@ -69,8 +68,12 @@ impl Selection<'_> {
         let mut order: Vec<_> = (0..cases.len()).map(|n| (priority(n), n)).collect();
         order.sort_unstable();
         let mut picked = vec![false; cases.len()];
-        for (place, ((Reverse((required, ..)), _), n)) in order.into_iter().enumerate() {
-            picked[n] = required || place < self.count;
+        // A new case runs on top of the count, or a few easy ones would push out all the others.
+        let mut known = 0;
+        for ((Reverse((required, ..)), _), n) in order {
+            let is_new = (self.is_new)(&cases[n]);
+            picked[n] = required || is_new || known < self.count;
+            known += usize::from(!is_new);
         }
         picked
     }

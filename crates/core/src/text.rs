@@ -47,7 +47,7 @@ pub fn near_miss<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Op
     known
         .into_iter()
         .filter(|other| other.len().abs_diff(name.len()) <= 4)
-        .map(|other| (strsim::osa_distance(name, other), other))
+        .map(|other| (rapidfuzz::distance::osa::distance(name.chars(), other.chars()), other))
         .filter(|(distance, other)| *distance <= if other.len() < 8 { 1 } else { 2 })
         .min()
         .map(|(_, other)| other)

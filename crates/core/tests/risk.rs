@@ -96,3 +96,21 @@ fn any_text_is_rated_and_only_the_same_text_is_none() {
         assert_eq!(rate(&old, &new).kind == Kind::None, is_same, "{old:?} {new:?}");
     }
 }
+
+#[test]
+fn a_rule_is_a_rule_however_it_is_written() {
+    let example = "```python\nfor a in b:\n    f(a)\n    g()\n```";
+    for (old, new, risk) in [
+        ("**Prefer readable code**", "**Be concise**", Risk::High),
+        ("# Prefer readable code", "# Be concise", Risk::High),
+        ("Refuse these:\n- refunds", "Approve these:\n- refunds", Risk::High),
+        ("**Throw on errors**", "", Risk::High),
+        ("Prefer C#.", "Prefer C.", Risk::High),
+        (example, &example.replace("    g", "g"), Risk::High),
+        (example, &example.replace("    ", "  "), Risk::Low),
+        ("## Use cases\n- refunds", "## Topics\n- refunds", Risk::Low),
+    ] {
+        let [old, new] = [old, new].map(|text| format!("You fix bugs.\n\n{text}\n"));
+        assert_eq!(rate(&old, &new).risk, risk, "{old} to {new}");
+    }
+}

@@ -1,28 +1,23 @@
 //! Everything that trials need beside their subject, opened before the first model call.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
-use pcr_check::project::Project;
 use pcr_core::case::Case;
 use pcr_core::result::{RunResult, Spent};
-use tokio::sync::OnceCell;
 
-use crate::config::{BuildTable, Config};
-use crate::git::{Repo, Tree};
+use crate::config::Config;
 use crate::judges::Judges;
 use crate::recording::{Note, Recorder, Replay};
 use crate::shard::{self, Seal, Shard};
 use crate::store::{self, Store, Time};
-use crate::subject::{Build, Slot, Subject};
-use crate::workshop::{Workshop, policy};
-use crate::{Error, Options, Result, depends};
+use crate::subject::{Slot, Subject};
+use crate::workshop::Workshop;
+use crate::{Error, Options, Result};
 
 const DEFAULT_CONCURRENCY: u16 = 8;
-const DEFAULT_BUILD_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Bench {
     pub store: Store,
@@ -39,6 +34,8 @@ pub struct Bench {
     pub max_cost: Option<f64>,
     pub dry_run: bool,
     pub keeps_replies: bool,
+    /// After a signal, no further plan is started.
+    pub is_interrupted: Cell<bool>,
     pub started: Time,
     /// What was stored before this has expired, or `--fresh` rules it out.
     pub not_before: Time,
@@ -66,7 +63,7 @@ impl Bench {
         let concurrency = options.concurrency.or(config.model.concurrency.map(NonZero::get));
         let started = store::now();
         Ok(Self {
-            store: Store::open(&store_folder(config))?,
+            store: Store::open(&config.store_folder())?,
             judges: Judges::default(),
             replay,
             shard: options.shard,
@@ -80,6 +77,7 @@ impl Bench {
             max_cost: options.max_cost,
             dry_run: options.dry_run,
             keeps_replies: options.keeps_replies,
+            is_interrupted: Cell::new(false),
             started,
             not_before: started - lifetime,
         })
@@ -132,62 +130,4 @@ impl Bench {
             _ => Ok(()),
         }
     }
-}
-
-pub fn store_folder(config: &Config) -> PathBuf {
-    std::env::var_os("PCR_STORE")
-        .filter(|folder| !folder.is_empty())
-        .map_or(config.folder.join(".pcr/store"), PathBuf::from)
-}
-
-/// Sets up the real build: for every case that has a target if `all`, else only for those that
-/// have no other check.
-pub fn add_project(
-    subject: &mut Subject,
-    build: Option<&BuildTable>,
-    all: bool,
-    config: &Config,
-    options: &Options,
-    own: &[PathBuf],
-) -> Result<()> {
-    subject
-        .cases
-        .iter_mut()
-        .filter(|case| !all && case.has_own_check())
-        .for_each(|case| case.target = None);
-    let Some(build) = build.filter(|_| subject.cases.iter().any(|case| case.target.is_some()))
-    else {
-        return Ok(());
-    };
-    let repo = Repo::here()?;
-    let own = [own, &subject.candidate.prompt.files()].concat();
-    let (files, contents) = depends::tracked(&repo, &Tree::Disk, &own)?;
-    for case in &subject.cases {
-        let is_tracked = |target: &&String| {
-            repo.inside(&config.folder.join(target))
-                .is_some_and(|path| files.binary_search(&path).is_ok())
-        };
-        if let Some(target) = case
-            .target
-            .as_ref()
-            .filter(|target| !is_tracked(target) || Path::new(target).is_absolute())
-        {
-            let problem = format!(
-                "case `{}`: its patch goes to {target}, which git does not track. Add it, or correct `file` under `[prompt.build]`.",
-                case.id
-            );
-            return Err(Error::at(&case.place, problem));
-        }
-    }
-    let project = Project {
-        root: repo.root.clone(),
-        files,
-        contents,
-        folder: repo.inside(&config.folder).unwrap_or_default(),
-        command: build.command.clone(),
-        timeout: build.timeout.map_or(DEFAULT_BUILD_TIMEOUT, |seconds| seconds.0),
-        policy: policy(config, options),
-    };
-    subject.build = Some(Rc::new(Build { project, sandbox: OnceCell::new() }));
-    Ok(())
 }

@@ -72,3 +72,8 @@ pub fn toml_problem(text: &str, error: &toml::de::Error) -> Problem {
 pub fn placed(path: &Path, (line, problem): Problem) -> Error {
     Error::at(format!("{}:{line}", path.display()), problem)
 }
+
+/// A string without its quotes, and anything else as JSON.
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}

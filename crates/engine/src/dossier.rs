@@ -4,7 +4,6 @@ use pcr_core::digest::Digest;
 use pcr_core::dossier::{Background, Dossier, outline};
 use pcr_core::result::{Command, Night, PromptResult, RunResult};
 
-use crate::bench::store_folder;
 use crate::config::Config;
 use crate::store::Store;
 use crate::{Error, Options, Result, review};
@@ -14,10 +13,12 @@ const CHANGES: usize = 100;
 
 /// The result that is `back` runs before the last, with its review as that stands now.
 pub fn stored(back: usize, options: &Options) -> Result<RunResult> {
-    let store = Store::open(&store_folder(&Config::find(options.config.as_deref())?))?;
+    let store = Store::open(&Config::find(options.config.as_deref())?.store_folder())?;
     let run = store.run(back)?;
-    let mut result =
-        run.ok_or(Error::Input("no such run is stored here. Run `pcr gate` first.".into()))?;
+    let mut result = run.ok_or(Error::Input(match back {
+        0 => "no run is stored here. Run `pcr gate` first.".into(),
+        _ => format!("fewer than {} runs are stored here. Lower `--back`.", back.saturating_add(1)),
+    }))?;
     if let Some(then) = result.review.as_mut().filter(|_| back == 0) {
         let now = review::verify(&Options { base: result.base.clone(), ..options.clone() });
         if let Some(now) = now.ok().filter(|now| now.change == then.change && !now.steps.is_empty())
@@ -50,7 +51,7 @@ pub fn nights(runs: &[(String, RunResult)], name: &str) -> Vec<Night> {
 /// What cannot be read is left off the page.
 pub fn dossier(result: RunResult, options: &Options) -> Dossier {
     let config = Config::find(options.config.as_deref()).unwrap_or_default();
-    let store = Store::open(&store_folder(&config)).ok();
+    let store = Store::open(&config.store_folder()).ok();
     let monitored = store
         .as_ref()
         .and_then(|store| store.runs(&[Command::Monitor], NIGHTS).ok())

@@ -53,6 +53,9 @@ pub fn edited(
     current: &[u8],
     change: impl FnOnce(&str) -> Result<String>,
 ) -> Result<Vec<u8>> {
+    if str::from_utf8(current).is_err() {
+        return Err(Error::at(path.display(), "pcr edits only UTF-8 files. Save it as UTF-8."));
+    }
     let mark = if current.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
     Ok(with_line_ends_of(
         format!("{mark}{}", change(&decode(path, current.into())?)?).into(),

@@ -140,6 +140,10 @@ impl Responder {
         }
     }
 
+    pub fn is_agent(&self) -> bool {
+        self.agent.is_some()
+    }
+
     /// The model for a variant of the prompt, which an agent must find in its files too.
     pub fn with_files(self: &Rc<Self>, changed: &[(PathBuf, String)]) -> Result<Rc<Self>> {
         let Some(agent) = self.agent.as_ref().filter(|_| !changed.is_empty()) else {

@@ -132,6 +132,11 @@ impl Subject {
                 .filter(|case| case.promptfoo.is_none())
                 .for_each(|case| case.threshold = None);
         }
+        if self.cases.iter().all(|case| case.id == "starter") {
+            self.about.notes.push(
+                "the suite has only the case that `pcr init` wrote, which guards nothing".into(),
+            );
+        }
         self.about.suite = files::absolute(suite).display().to_string();
         Ok(self)
     }

@@ -14,8 +14,7 @@ use pcr_model::Secrets;
 use pcr_process::script::{Interpreters, Purpose};
 use tokio::sync::OnceCell;
 
-use crate::bench::store_folder;
-use crate::config::{Config, is_ci};
+use crate::config::Config;
 use crate::{Error, Options, Result, files};
 
 pub struct Workshop {
@@ -24,6 +23,8 @@ pub struct Workshop {
     /// With each distinct command.
     shell: Option<(Shell, Vec<CommandCheck>)>,
     pub interpreters: Interpreters,
+    /// A script may tell what it finds in its environment.
+    pub secrets: Secrets,
     confinement: &'static str,
 }
 
@@ -87,11 +88,9 @@ impl Workshop {
             .then(|| Shell::new(commands.iter().map(|(_, check)| *check), policy));
         let distinct = || HashMap::<_, _>::from_iter(commands).into_values().cloned().collect();
         let shell = shell.transpose().map_err(Error::Environment)?.map(|shell| (shell, distinct()));
-        let interpreters = Interpreters::new(
-            config.root(),
-            if is_ci() { Secrets::variables() } else { Vec::new() },
-        );
-        let workshop = Self { kits, shell, interpreters, confinement };
+        let interpreters = Interpreters::new(config.root(), config.withheld());
+        let secrets = Secrets::from_env().with_variables(&config.key_variables());
+        let workshop = Self { kits, shell, interpreters, secrets, confinement };
         workshop.load_scripts(cases).map(|()| workshop)
     }
 
@@ -120,6 +119,7 @@ impl Workshop {
             let loaded =
                 crate::schedule::until_interrupted(self.interpreters.call(script, purpose, None))?;
             if let Err(problem) = loaded.ok_or(Error::Environment("interrupted".into()))? {
+                let problem = self.secrets.scrub_error(&problem);
                 return Err(Error::at(
                     &case.place,
                     format!(
@@ -167,7 +167,7 @@ pub fn policy(config: &Config, options: &Options) -> Policy {
             .map_or(Limits::PROGRAM.memory_bytes, |mib| u64::from(mib.get()) << 20),
         ..Limits::PROGRAM
     };
-    let private = [".".into(), config.root(), store_folder(config)];
+    let private = [".".into(), config.root(), config.store_folder()];
     Policy {
         confined: !options.unconfined,
         private: private.into_iter().chain(std::env::home_dir()).collect(),

@@ -41,7 +41,7 @@ pub struct Model {
 impl Model {
     /// Checks the spec and reads the key. It opens no connection.
     pub fn new(spec: ModelSpec) -> Result<Self, String> {
-        let mut secrets = Secrets::from_env();
+        let mut secrets = Secrets::from_env().with_variables(&spec.key_variables);
         let backend = match spec.provider()? {
             Provider::Api(service, name) => {
                 Backend::Api(Box::new(api::Api::new(service, name, &spec, &mut secrets)?))

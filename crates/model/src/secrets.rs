@@ -19,7 +19,9 @@ impl Secrets {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         names
             .filter(|name| {
-                ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|end| name.ends_with(end))
+                ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
             })
             .collect()
     }
@@ -38,9 +40,19 @@ impl Secrets {
         secrets
     }
 
+    /// Also with the keys in these variables.
+    pub fn with_variables(mut self, names: &[String]) -> Self {
+        names
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .for_each(|key| self.add_key(key.trim()));
+        self
+    }
+
     pub fn add_key(&mut self, key: &str) {
         if key.len() >= 6 {
-            self.all.push(key.to_owned());
+            // Some servers escape slashes in JSON.
+            self.all.extend([key.to_owned(), key.replace('/', "\\/")]);
         }
         // Local servers take dummy keys such as `EMPTY`, and masking a word would spoil replies.
         if key.len() >= 16 || (key.len() >= 8 && key.contains(char::is_numeric)) {

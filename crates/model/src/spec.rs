@@ -28,6 +28,8 @@ pub struct ModelSpec {
     pub project: PathBuf,
     /// No key may go to this endpoint or program.
     pub keyless: bool,
+    /// The variables that a config says hold keys, whatever their names.
+    pub key_variables: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +69,11 @@ impl ModelSpec {
 
     /// The variables that its program must not get.
     pub(crate) fn withheld(&self) -> Vec<String> {
-        if self.keyless { crate::Secrets::variables() } else { Vec::new() }
+        if self.keyless {
+            [crate::Secrets::variables(), self.key_variables.clone()].concat()
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn provider(&self) -> Result<Provider<'_>, String> {

@@ -1,4 +1,4 @@
-//! Supervises every program that pcr starts: compilers, generated code and `command:` models.
+//! Supervises the programs of a trial: compilers, generated code and `command:` models.
 //!
 //! Each leads its own process group, and the group is killed however the wait ends, even when the
 //! future is dropped.
@@ -35,6 +35,17 @@ pub struct Finished<T> {
     pub stderr: String,
     /// Known if it exited.
     pub cpu: Duration,
+}
+
+impl<T> Finished<T> {
+    /// With `text` taken out of its output.
+    pub fn without(self, text: &str) -> Self {
+        Self {
+            stdout: self.stdout.replace(text, ""),
+            stderr: self.stderr.replace(text, ""),
+            ..self
+        }
+    }
 }
 
 /// Runs `command` until it exits, prints more than `limit` bytes on one stream, or `watcher` ends.

@@ -58,8 +58,12 @@ fn folded(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
 }
 
-fn bullets(items: impl Iterator<Item = String>) -> String {
-    items.take(SHOWN_ROWS).map(|item| format!("- {item}\n")).collect()
+fn bullets(mut items: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<_> = items.by_ref().take(SHOWN_ROWS).collect();
+    shown.extend(
+        Some(items.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more")),
+    );
+    shown.iter().map(|item| format!("- {item}\n")).collect()
 }
 
 pub fn render(result: &RunResult) -> String {
@@ -192,8 +196,11 @@ fn findings(comment: &mut Comment, prompt: &PromptResult) {
 
 fn details(comment: &mut Comment, prompt: &PromptResult) {
     let (urgent, others) = notable(prompt);
-    for (n, case) in
-        urgent.iter().filter(|case| case.status != Status::Error).take(SHOWN_IN_FULL).enumerate()
+    for (n, case) in urgent
+        .iter()
+        .enumerate()
+        .filter(|(_, case)| case.status != Status::Error)
+        .take(SHOWN_IN_FULL)
     {
         let output = case.failure.iter().map(|failure| ("text", &failure.output));
         let blocks = output

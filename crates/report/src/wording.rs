@@ -149,7 +149,7 @@ pub fn next(result: &RunResult) -> Option<&str> {
         Verdict::Red => "`pcr blame` with the same arguments finds the line. Revise the edit, and run the gate again.",
         Verdict::Undecided if result.command == Command::Monitor => "remove the cause above, and run again.",
         Verdict::Undecided if result.count(Status::Error) > 0 => {
-            "remove the cause above and run again, without `--fresh`. Finished trials are kept."
+            "run again once the cause above is gone. Finished trials are kept, unless you pass `--fresh`."
         }
         Verdict::Undecided => "see why the cases fail with `pcr run PROMPT CASES`, and mend the checks or the settings.",
     }))

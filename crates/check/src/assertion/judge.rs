@@ -41,7 +41,12 @@ impl Grade {
         let objects = whole.map_or_else(|| json::objects(reply.answer()), |whole| vec![whole]);
         let grade = |object: &Value| {
             let word = |key| object[key].as_str().map(|word| word.trim().to_lowercase());
-            let pass = object["pass"].as_bool().or_else(|| word("pass")?.parse().ok());
+            let pass = match object["pass"].to_string().to_lowercase().trim_matches(['"', ' ']) {
+                "null" => None,
+                "true" | "yes" | "1" => Some(true),
+                "false" | "no" | "0" => Some(false),
+                _ => return None,
+            };
             let score = object["score"].as_f64().or_else(|| word("score")?.parse().ok());
             let reason = one_line(object["reason"].as_str().unwrap_or_default(), 200);
             Some(Self { pass, score: score.or(pass.map(f64::from))?, reason })

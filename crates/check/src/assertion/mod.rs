@@ -3,56 +3,25 @@
 mod cache;
 pub mod json;
 pub mod judge;
+mod message;
+mod pattern;
 pub mod script;
 mod xml;
 
 use std::collections::HashSet;
 
-use fancy_regex::Regex;
 use pcr_core::assertion::{Assertion, Plain};
 use pcr_core::case::Case;
 use pcr_core::drift::text::is_refusal;
 use pcr_core::outcome::{FailureKind, Outcome, Unmeasured};
 use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Settings;
-use pcr_core::text::{count, shorten};
+use pcr_core::text::shorten;
 use rapidfuzz::distance::levenshtein;
 use serde_json::{Value, json};
 
-use cache::Cache;
-
-thread_local! {
-    static PATTERNS: Cache<Regex> = Cache::new();
-}
-
-/// Whether `pattern` matches, or why that cannot be said.
-pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
-    let compile = || Regex::new(&as_in_javascript(pattern)).map_err(|error| error.to_string());
-    let regex = PATTERNS.with(|patterns| patterns.get(pattern, compile))?;
-    regex.is_match(text).map_err(|error| error.to_string())
-}
-
-/// There, digits and word characters are ASCII, `[^]` is anything, and classes do not nest.
-fn as_in_javascript(pattern: &str) -> String {
-    let pattern = pattern.replace("[^]", r"[\s\S]");
-    let (mut translated, mut chars, mut in_class) = (String::new(), pattern.chars(), false);
-    while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
-            Some('d') => translated += "[0-9]",
-            Some('D') => translated += "[^0-9]",
-            Some('w') => translated += "[0-9A-Za-z_]",
-            Some('W') => translated += "[^0-9A-Za-z_]",
-            Some(sign @ ('<' | '>')) => translated.push(sign),
-            None if in_class && c == '[' && !chars.as_str().starts_with(':') => translated += r"\[",
-            None if "[]".contains(c) => {
-                in_class = c == '[';
-                translated.push(c);
-            }
-            escaped => translated.extend([c].into_iter().chain(escaped)),
-        }
-    }
-    translated
-}
+use message::failure;
+pub use pattern::is_match;
 
 /// A reply with what is known about it.
 #[derive(Clone, Copy)]
@@ -152,61 +121,4 @@ fn missing<'a>(answer: &str, texts: &'a [String], any_case: bool) -> Vec<&'a Str
     let fold = |text: &str| if any_case { text.to_lowercase() } else { text.to_owned() };
     let answer = fold(answer);
     texts.iter().filter(|text| !answer.contains(&fold(text))).collect()
-}
-
-fn failure(expectation: &Plain, negated: bool, answer: &str, given: Answered) -> String {
-    let quote = |text: &str| format!("{:?}", shorten(text, 80));
-    let wanted = match expectation {
-        Plain::Equals(text) => format!("equal {}", quote(text)),
-        Plain::EqualsJson(value) => format!("equal {}", shorten(&value.to_string(), 80)),
-        Plain::Tools(wanted, _) => format!("call {}", wanted.join(", ")),
-        Plain::Feature(name) => format!("have {name}"),
-        Plain::Contains(text) => format!("contain {}", quote(text)),
-        Plain::Includes { texts, any, .. } => {
-            let texts: Vec<_> = texts.iter().map(|text| quote(text)).collect();
-            format!("contain {}", texts.join(if *any { " or " } else { " and " }))
-        }
-        Plain::StartsWith(text) => format!("start with {}", quote(text)),
-        Plain::Near(text, edits) => {
-            format!("be within {} of {}", count(*edits, "edit"), quote(text))
-        }
-        Plain::WordCount(range) => match (*range.start(), *range.end()) {
-            (least, usize::MAX) => format!("have at least {}", count(least, "word")),
-            (least, most) if least == most => format!("have {}", count(most, "word")),
-            (least, most) => format!("have {least} to {most} words"),
-        },
-        Plain::Json { whole, schema } => {
-            let fitting = if schema.is_some() { " that fits the schema" } else { "" };
-            format!("{} JSON{fitting}", if *whole { "be" } else { "contain" })
-        }
-        Plain::Xml(_) => "be XML".into(),
-        Plain::ValidCalls => "call its tools as they are defined".into(),
-        Plain::FinishReason(reason) => format!("finish by {reason}"),
-        Plain::Latency(most) => format!("come within {most} ms"),
-        Plain::Cost(most) => format!("cost at most ${most}"),
-        Plain::Refusal => "be a refusal".into(),
-        Plain::Regex(pattern) => format!("match /{}/", shorten(pattern, 80)),
-    };
-    // Quoting the reply shows a stray space or newline, which a diff would hide.
-    let why = |why: Option<String>| {
-        why.map(|why| format!(": {}", shorten(&why, 200))).unwrap_or_default()
-    };
-    let got = match expectation {
-        Plain::Equals(_) if !negated => format!(", but is {}", quote(answer)),
-        Plain::Includes { texts, any: false, any_case } if !negated && texts.len() > 1 => {
-            format!(", but lacks {}", quote(missing(answer, texts, *any_case)[0]))
-        }
-        Plain::WordCount(_) => format!(", but has {}", answer.split_whitespace().count()),
-        Plain::Json { whole, schema } => why(json::misfit(answer, *whole, schema.as_deref())),
-        Plain::Xml(paths) => why(xml::misfit(answer, paths)),
-        Plain::ValidCalls => why(invalid_call(given)),
-        Plain::FinishReason(_) => {
-            format!(", and did by {}", given.reply.ending().unwrap_or("no stated reason"))
-        }
-        Plain::Latency(_) => format!(", and took {} ms", given.reply.latency_ms),
-        Plain::Cost(_) => format!(", and cost ${:.6}", given.cost.unwrap_or_default()),
-        _ => String::new(),
-    };
-    let not = if negated { " not" } else { "" };
-    format!("the reply must{not} {wanted}{got}")
 }

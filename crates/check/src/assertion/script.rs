@@ -27,9 +27,10 @@ pub fn mark(
     let (holds, score) = match (pass, value.as_f64()) {
         (Some(pass), _) => {
             let score = value["score"].as_f64();
+            // As in promptfoo, `not-` leaves a score that the script gives as it is.
             (
                 pass && score.zip(threshold).is_none_or(|(score, least)| score >= least),
-                score.unwrap_or(pass.into()),
+                score.unwrap_or((pass != negated).into()),
             )
         }
         (None, Some(score)) => (threshold.map_or(score > 0.0, |least| score >= least), score),

@@ -29,6 +29,14 @@ const PHRASES: [(Cue, &[&str]); 4] = [
     ]),
 ];
 
+/// In the last clause, these outweigh a word like "fix".
+#[rustfmt::skip]
+const DENIALS: &[&str] = &[
+    "wrong fix", "incorrect fix", "bad fix", "tempting fix", "naive fix", "wrong solution", "incorrect solution",
+    "bad solution", "tempting solution", "naive solution", "not use this", "don't use this", "not do this",
+    "don't do this", "not correct", "not the fix",
+];
+
 const SECOND_THOUGHTS: [&str; 6] = ["^wait", "^actually", "^oops", "^correction", "^sorry", "redo"];
 
 /// Only this much of the prose before the code is read.
@@ -50,6 +58,10 @@ impl Cue {
         let said = |phrases| {
             sentences.last().into_iter().chain(&heading).any(|sentence| has(sentence, phrases))
         };
+        let clauses = prose.split(['\n', '.', '!', ',', ';']).map(normal);
+        if clauses.rev().find(|words| words != " ^ $ ").is_some_and(|last| has(&last, DENIALS)) {
+            return Self::Rejected;
+        }
         match PHRASES.iter().find(|(_, phrases)| said(phrases)).map_or(Self::None, |(cue, _)| *cue)
         {
             Self::None | Self::Fixed

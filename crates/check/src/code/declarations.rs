@@ -31,6 +31,8 @@ pub fn item<'a>(text: &'a str, mut tokens: Lexer<'a>) -> Option<(ItemKind, &'a s
         .last()
         .filter(|_| first.text == "typedef" && name.is_empty());
     let name = alias.unwrap_or(name);
+    // `namespace fs = std::filesystem;`
+    let kind = if is_namespace && opener.text == "=" { ItemKind::Using } else { kind };
     let is_prototype = kind == ItemKind::Function && !has_body;
     Some((if is_prototype { ItemKind::Declaration } else { kind }, name, end))
 }
@@ -113,9 +115,17 @@ fn is_member_definition(tokens: &Lexer) -> bool {
 }
 
 fn skip_arguments(tokens: &mut Lexer, open: &str, close: &str) -> Option<()> {
-    let mut depth = 1;
+    let (mut depth, mut inner, mut opened_at) = (1, 0, None);
     let closes = |token: &Token| {
-        depth += i32::from(token.text == open) - i32::from(token.text == close);
+        // In `<(a > b)>` and `<1 << 3>`, those signs are operators.
+        if open == "<" {
+            inner += token.nesting();
+        }
+        if inner == 0 && token.text == open {
+            let is_shift = open == "<" && opened_at.replace(token.end()) == Some(token.start);
+            depth += if is_shift { -1 } else { 1 };
+        }
+        depth -= i32::from(inner == 0 && token.text == close);
         depth == 0
     };
     tokens.take(HEAD_TOKENS).take_while(|token| token.text != ";").find(closes).map(drop)

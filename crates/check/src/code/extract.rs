@@ -14,8 +14,8 @@ use super::snippet::{Setting, Snippet, snippets};
 use super::usage;
 use crate::{markdown, patch};
 
-/// A reply with more diffs than this is not offering a fix.
-const MAX_DIFFS: usize = 8;
+/// A reply with more diffs or false starts of JSON than this is not offering a fix.
+const MAX_TRIES: usize = 8;
 
 /// What the case says about the code that is wanted.
 struct Wanted<'a> {
@@ -47,6 +47,14 @@ pub fn fix(case: &Case, language: Language, answer: &str) -> Option<String> {
     all.extend(snippets(language, &answer, ""));
     all.extend(strings.iter().flat_map(|(key, text)| snippets(language, text, key)));
 
+    // A script's `main` is a function like any other, which the case may be about.
+    if matches!(language, Language::Python | Language::JavaScript) && wanted.called.contains("main")
+    {
+        all.iter_mut()
+            .flat_map(|snippet| &mut snippet.items)
+            .for_each(|item| item.is_entry = false);
+    }
+
     let chosen = wanted.choose(&all)?;
     // The model may split its fix into a header and a source file. Here there is one file.
     let is_own_header = |item: &Item| {
@@ -58,7 +66,7 @@ pub fn fix(case: &Case, language: Language, answer: &str) -> Option<String> {
     };
     let is_asked = |name: &str| wanted.defined.contains(name) || wanted.called.contains(name);
     let examples = if language.is_c_family() {
-        HashSet::new()
+        usage::own_tests(&chosen.items, &is_asked)
     } else {
         usage::examples(&chosen.items, &is_asked, &|name| wanted.called.contains(name))
     };
@@ -94,8 +102,8 @@ impl Wanted<'_> {
                     (false, _) => 0,
                 };
             (
-                !snippet.is_sketch(),
                 relevance > 0 && standing > 0,
+                !snippet.is_sketch(),
                 relevance,
                 snippet.setting > Setting::Aside,
                 standing,
@@ -161,8 +169,7 @@ impl Wanted<'_> {
                 }
             }
         }
-        let used =
-            chosen.items.iter().filter(|item| item.name != "main").flat_map(|item| item.words());
+        let used = chosen.items.iter().filter(|item| !item.is_entry).flat_map(|item| item.words());
         let is_example = |item: &Item| {
             item.kind != ItemKind::Scope
                 && item.words().any(|word| own.contains(&("", word)))
@@ -210,14 +217,18 @@ impl Wanted<'_> {
 
 /// The source after each diff in the reply that applies to it.
 fn patched(source: &str, answer: &str) -> Vec<String> {
-    let diffs = markdown::blocks(answer).into_iter().filter(|block| patch::is_diff(block.text));
-    diffs.take(MAX_DIFFS).filter_map(|block| patch::apply(source, block.text)).collect()
+    diffs(answer).filter_map(|diff| patch::apply(source, diff)).collect()
+}
+
+pub(super) fn diffs(answer: &str) -> impl Iterator<Item = &str> {
+    let blocks = markdown::blocks(answer).into_iter().map(|block| block.text);
+    blocks.filter(|text| patch::is_diff(text)).take(MAX_TRIES)
 }
 
 /// The strings of any JSON in the reply, with their keys: the fix may be one of them.
 fn json_strings(answer: &str) -> Vec<(String, String)> {
     let is_object = |&at: &usize| answer[at + 1..].trim_start().starts_with('"');
-    let objects = answer.match_indices('{').map(|(at, _)| at).filter(is_object).take(MAX_DIFFS);
+    let objects = answer.match_indices('{').map(|(at, _)| at).filter(is_object).take(MAX_TRIES);
     let parse =
         |at| serde_json::Deserializer::from_str(&answer[at..]).into_iter::<Value>().next()?.ok();
     let mut pending: Vec<_> =
@@ -260,13 +271,19 @@ mod tests {
             "using ", "~", ",", "def f(a):", "fn ", "const ", "=", "/", "[", "]", "  ", "@", "r#\"", "import ", "'''",
             "if ", "raise ", "pub ", ".",
         ];
+        assert_eq!(
+            fix(&cases[4], Language::Other, "```go\nfunc( }i 1) g {}\n```")
+                .as_deref()
+                .map(|fix| fix.contains("func")),
+            Some(true)
+        );
         let mut rng = fastrand::Rng::with_seed(1);
         for case in cases.iter().cycle().take(40_000) {
             let (language, length) = (case.language(), rng.usize(..20));
             let reply: String = (0..length).map(|_| pieces[rng.usize(..pieces.len())]).collect();
             let Some(fix) = fix(case, language, &reply) else { continue };
             assert!(crate::code::traits(language, &fix).size as usize <= fix.len());
-            assert!(!crate::code::merge(source, &fix).is_empty());
+            assert!(!crate::code::merge::merge(source, &fix).is_empty());
         }
     }
 }

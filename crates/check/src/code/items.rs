@@ -33,6 +33,8 @@ pub struct Item<'a> {
     pub kind: ItemKind,
     /// What it declares. Empty for an include, for instance.
     pub name: &'a str,
+    /// It is `main`, which is the driver's to define.
+    pub is_entry: bool,
     pub text: &'a str,
     pub span: Range<usize>,
     /// The same for items that are equal but for layout and comments.
@@ -52,7 +54,7 @@ impl<'a> Item<'a> {
         self.kind == ItemKind::Directive && lexer::directive(self.text).0 == "include"
     }
 
-    /// Whether it gives a name its meaning. `main` is the driver's to define.
+    /// Whether it gives a name its meaning.
     pub fn is_definition(&self) -> bool {
         let has_value = || {
             self.kind != ItemKind::Declaration
@@ -60,7 +62,7 @@ impl<'a> Item<'a> {
                 || self.text.starts_with("typedef")
         };
         let is_import = self.kind == ItemKind::Using && !self.language.is_c_family();
-        !["", "main"].contains(&self.name) && has_value() && !is_import
+        !self.name.is_empty() && !self.is_entry && has_value() && !is_import
     }
 
     /// The class that it is a member of, if it is written outside it, and its name.
@@ -68,8 +70,9 @@ impl<'a> Item<'a> {
         if self.language == Language::Rust && self.text.starts_with("impl") {
             return ("impl", self.name);
         }
-        let head = self.text[..self.name.as_ptr().addr().saturating_sub(self.text.as_ptr().addr())]
-            .trim_end();
+        // In broken code, the name may lie past the item's end.
+        let at = self.name.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
+        let head = self.text.get(..at).unwrap_or_default().trim_end();
         let owner = head
             .strip_suffix("::")
             .or(head.strip_suffix("::~"))
@@ -142,7 +145,8 @@ pub fn items(language: Language, text: &str) -> Vec<Item<'_>> {
             }
             token.text.hash(&mut hasher);
         }
-        items.push(Item { language, kind, name, text, span, fingerprint: hasher.finish() });
+        let (is_entry, fingerprint) = (name == "main", hasher.finish());
+        items.push(Item { language, kind, name, is_entry, text, span, fingerprint });
         at = end;
     }
     items

@@ -9,8 +9,9 @@ pub(crate) mod lexer;
 mod merge;
 mod snippet;
 mod statements;
+mod target;
 mod usage;
 
 pub use extract::fix;
 pub(crate) use features::traits;
-pub(crate) use merge::merge;
+pub(crate) use target::patched_file;

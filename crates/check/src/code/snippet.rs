@@ -13,6 +13,9 @@ const PLAIN_TAGS: &[&str] = &["", "code", "h"];
 const NOT_CODE_TAGS: &[&str] =
     &["bash", "sh", "shell", "console", "diff", "patch", "cmake", "makefile"];
 
+/// Of Markdown that is fenced within Markdown.
+const MAX_DEPTH: u8 = 2;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Setting {
     /// In backticks within a sentence, or fenced as another language.
@@ -30,7 +33,11 @@ pub struct Snippet<'a> {
 }
 
 /// `lead` is what was said before the text.
-pub fn snippets<'a>(language: Language, text: &'a str, mut lead: &'a str) -> Vec<Snippet<'a>> {
+pub fn snippets<'a>(language: Language, text: &'a str, lead: &'a str) -> Vec<Snippet<'a>> {
+    within(language, text, lead, MAX_DEPTH)
+}
+
+fn within<'a>(language: Language, text: &'a str, mut lead: &'a str, depth: u8) -> Vec<Snippet<'a>> {
     let mut snippets = Vec::new();
     for block in markdown::blocks(text) {
         let Some(tag) = block.tag.map(str::to_lowercase) else {
@@ -39,8 +46,8 @@ pub fn snippets<'a>(language: Language, text: &'a str, mut lead: &'a str) -> Vec
             continue;
         };
         let lead = std::mem::take(&mut lead);
-        if ["markdown", "md"].contains(&tag.as_str()) && !block.text.contains("````") {
-            snippets.extend(self::snippets(language, block.text, lead));
+        if depth > 0 && ["markdown", "md"].contains(&tag.as_str()) && !block.text.contains("````") {
+            snippets.extend(within(language, block.text, lead, depth - 1));
             continue;
         }
         let tagged = Language::named(&tag);
@@ -135,7 +142,7 @@ impl<'a> Snippet<'a> {
             code.push_str(self.cleared(&self.text[at..item.span.start], &defined));
             if !(replaced.contains(&n)
                 || is_unwanted(item)
-                || (item.name == "main" && item.kind == ItemKind::Function))
+                || (item.is_entry && item.kind == ItemKind::Function))
             {
                 code.push_str(item.text);
             }
@@ -198,6 +205,7 @@ fn cleared<'a>(gap: &'a str, defined: &HashSet<&str>) -> &'a str {
     };
     let is_statement = match texts[..] {
         ["if" | "for" | "while" | "try" | "cout" | "main", ..] | ["std", "::", "cout", ..] => true,
+        ["TEST" | "TEST_F" | "TEST_CASE", "(", ..] => true,
         [name, "(", ..] => is_call(name),
         _ => false,
     };

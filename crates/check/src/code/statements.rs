@@ -128,6 +128,7 @@ fn classify<'a>(line: &[Token<'a>], language: Language) -> Option<(ItemKind, &'a
         _ if language == Language::Other && words.len() < all.len() => {
             (ItemKind::Function, words.windows(2).find(|pair| pair[1] == "(")?[0])
         }
+        ["(", "async", ..] if language == Language::JavaScript => (ItemKind::Statement, ""),
         [first, ref rest @ ..] => {
             let is_call = rest.first().is_some_and(|next| ["(", ".", "[", "!"].contains(next))
                 && line[0].end() == line[1].start

@@ -1,4 +1,4 @@
-//! Tells the model's own examples and tests from its fix, where statements may stand at top level.
+//! Tells the model's own examples and tests from its fix.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,29 @@ const SHOWY: &[&str] = &[
     "print", "println", "puts", "console", "assert", "assert_eq", "__name__", "input", "stdin", "argv", "readline",
 ];
 
-/// Where each such item starts. `asked` are the names that the case's tests or source use, and
+const TEST_HEADERS: &[&str] = &["gtest", "catch2", "doctest"];
+
+/// In C and C++: where each test starts that only the model's `main` runs, or its framework.
+pub fn own_tests(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize> {
+    let is_test = |item: &Item| {
+        let name = item.name.to_lowercase();
+        item.kind == ItemKind::Function
+            && (name.starts_with("test") || name.ends_with("tests"))
+            && !asked(item.name)
+    };
+    let rest = items.iter().filter(|item| !is_test(item) && !item.is_entry);
+    let needed: HashSet<_> = rest.flat_map(Item::words).collect();
+    let is_wanted = |item: &Item| is_test(item) && needed.contains(item.name);
+    // One that the fix calls may call the others.
+    let are_spare = !items.iter().any(is_wanted)
+        && items.iter().any(|item| asked(item.name) && item.is_definition());
+    let is_framework =
+        |item: &Item| item.is_include() && TEST_HEADERS.iter().any(|name| item.text.contains(name));
+    let own = items.iter().filter(|item| (are_spare && is_test(item)) || is_framework(item));
+    own.map(|item| item.span.start).collect()
+}
+
+/// Where statements may stand at top level: where each example starts. `asked` are the names that the case's tests or source use, and
 /// `tested` those of its tests alone.
 pub fn examples(
     items: &[Item],
@@ -26,9 +48,8 @@ pub fn examples(
             || head.starts_with("#[cfg(test)]")
             || (head.contains("TestCase") && !asked(item.name))
     };
-    let is_body = |item: &&Item| {
-        matches!(item.kind, ItemKind::Function | ItemKind::Scope) && item.name != "main"
-    };
+    let is_body =
+        |item: &&Item| matches!(item.kind, ItemKind::Function | ItemKind::Scope) && !item.is_entry;
     let bodies: Vec<_> = items.iter().filter(is_body).collect();
     // A call of any other function, such as `init()`, may be part of the fix.
     let is_tried = |item: &&&Item| {
@@ -47,7 +68,18 @@ pub fn examples(
         let words: Vec<_> = item.words().collect();
         let is_needed = |name: &str| variables.contains(name) && needed.contains(name);
         let is_showy = words.iter().any(|word| SHOWY.contains(word));
+        let extends = item.text.split_once('=').is_some_and(|(to, _)| !to.contains('('));
+        // An object or a prototype holds functions, whose words are not run.
+        let holds_functions = item.language == Language::JavaScript
+            && extends
+            && (item.text.contains(") {") || item.text.contains("){") || item.text.contains("=>"));
         let is_example = match item.kind {
+            ItemKind::Declaration
+                if holds_functions && (asked(item.name) || is_needed(item.name)) =>
+            {
+                false
+            }
+            ItemKind::Statement if holds_functions && asked(words[0]) => false,
             ItemKind::Declaration if matches!(item.language, Language::Rust | Language::Other) => {
                 words[0] == "let"
             }
@@ -56,7 +88,6 @@ pub fn examples(
                 !is_needed(item.name) && (is_showy || (is_late && !asked(item.name)))
             }
             ItemKind::Statement => {
-                let extends = item.text.split_once('=').is_some_and(|(to, _)| !to.contains('('));
                 let tries_out =
                     words.iter().any(|word| functions.contains(word) || variables.contains(word));
                 is_showy || (tries_out && !extends && !words.iter().any(|word| is_needed(word)))

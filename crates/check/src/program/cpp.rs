@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use pcr_core::language::Language;
 
-use super::{Claim, Driver, Fix};
+use super::{Claim, Driver, Fix, exits};
 use crate::code::items::{Item, ItemKind, items};
 use crate::code::lexer::{self, Kind, Lexer, Token};
 
@@ -42,7 +42,10 @@ pub fn join(fix: Fix, driver: Driver) -> String {
         Driver::Claims(claims) => {
             format!("int main() {{\n{}}}", claims.iter().enumerate().map(claim).collect::<String>())
         }
-        Driver::Own(test) => report_exits(test, fix.language),
+        Driver::Own(test) => exits::reported(test, fix.language).map_or(test.into(), |test| {
+            let linkage = if fix.language == Language::C { "" } else { "extern \"C\" " };
+            format!("{linkage}int pcr_finished(int);\n#line 1\n{test}")
+        }),
     };
     format!("{}{}#line 1 \"test\"\n{driver}\n", alone(fix), restore(fix.code))
 }
@@ -111,40 +114,6 @@ pub fn conjuncts(call: &str) -> Vec<&str> {
         tokens.first().zip(tokens.last()).map_or("", |(first, last)| &call[first.start..last.end()])
     };
     cuts.chain([all.len()]).map(part).collect()
-}
-
-/// A driver may end by calling `exit` itself. Its own calls give proof, and the fix's do not.
-fn report_exits(driver: &str, language: Language) -> String {
-    let tokens: Vec<_> = Lexer::new(driver).collect();
-    let (mut text, mut at) = (String::new(), 0);
-    for (n, window) in tokens.windows(3).enumerate() {
-        let [before, name, open] = [window[0].text, window[1].text, window[2].text];
-        let is_exit = ["exit", "_exit", "_Exit", "quick_exit"].contains(&name) && open == "(";
-        if !is_exit || ![";", "{", "}", ")", "::", "else"].contains(&before) || window[2].start < at
-        {
-            continue;
-        }
-        let mut depth = 0;
-        let close = tokens[n + 2..].iter().find(|token| {
-            depth += token.nesting();
-            depth == 0
-        });
-        if let Some(close) = close {
-            let _ = write!(
-                text,
-                "{}pcr_finished{}",
-                &driver[at..window[2].end()],
-                &driver[window[2].start..close.end()]
-            );
-            at = close.start;
-        }
-    }
-    let declaration = match language {
-        _ if text.is_empty() => "",
-        Language::C => "int pcr_finished(int);\n#line 1\n",
-        _ => "extern \"C\" int pcr_finished(int);\n#line 1\n",
-    };
-    format!("{declaration}{text}{}", &driver[at..])
 }
 
 #[cfg(test)]

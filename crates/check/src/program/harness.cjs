@@ -6,6 +6,7 @@ const { readFileSync, writeFileSync } = require("node:fs");
 const proof = `${process.cwd()}/program.proof`;
 const exit = process.exit.bind(process);
 let started = false;
+let pending = 0;
 
 /** @param {unknown} result */
 function record(result) {
@@ -18,12 +19,18 @@ function finish(result) {
   exit(result === 0 ? 0 : 1);
 }
 
+/** The program's line that made an error, and the one after. @param {unknown} error */
+function linesAt(error) {
+  const at = Number(/program\.js:(\d+)/.exec(Object(error).stack ?? "")?.[1]);
+  const lines = readFileSync(process.argv[1], "utf8").split("\n");
+  return [lines[at - 1], lines[at]].map((line) => (line ?? "").trim());
+}
+
 // It only prints by itself, and a driver could catch an exception.
 console.assert = (holds, ...message) => {
   if (holds) return;
-  const line = Number(/program\.js:(\d+)/.exec(new Error().stack ?? "")?.[1]);
-  const lines = readFileSync(process.argv[1], "utf8").split("\n");
-  const claim = (lines[line - 1] ?? "").trim().replace(/\($/, `(${lines[line]?.trim()}`);
+  const [line, next] = linesAt(new Error());
+  const claim = line.replace("pcr.watched = ", "").replace(/\($/, `(${next}`);
   finish(`assertion ${claim} failed ${message.join(" ")}`);
 };
 
@@ -40,13 +47,21 @@ process.on("uncaughtException", crash);
 const pcr = {
   fail: finish,
 
+  /** @param {unknown} value */
+  set watched(value) {
+    if (!(value instanceof Promise)) return;
+    pending += 1;
+    value.finally(() => pending--);
+  },
+
   /** @param {() => Promise<unknown>} call @param {string} name */
   async throws(call, name) {
     try {
       await call();
     } catch (error) {
       // The function is missing.
-      if (/ is not (defined|a function)$/.test(String(error))) return false;
+      const isMeant = /\bthrow\s/.test(linesAt(error)[0]);
+      if (!isMeant && / is not (defined|a function)$/.test(String(error))) return false;
       for (let kind = Object(error); kind; kind = Object.getPrototypeOf(kind)) {
         if (["", kind.constructor?.name, kind.name].includes(name)) return true;
       }
@@ -64,8 +79,9 @@ const pcr = {
       set: (real, name, value) => Reflect.set(real, name, value),
     });
     // What the driver left pending must finish too.
-    const done = () => process.once("beforeExit", () => record(process.exitCode ?? 0));
-    driver(own).then(done, crash);
+    const end = () =>
+      pending ? finish("assertion a promise of the test never settled") : record(process.exitCode ?? 0);
+    driver(own).then(() => process.once("beforeExit", end), crash);
   },
 };
 

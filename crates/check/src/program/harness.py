@@ -66,7 +66,7 @@ def run_uncalled_tests(scope: dict[str, Any], driver: str) -> None:
             for method in [method for method in dir(scope[name]) if method.startswith("test")]:
                 if hasattr(scope[name], "debug"):
                     __import__("unittest").TestSuite([scope[name](method)]).debug()
-                elif name.startswith("Test"):
+                elif name.startswith("Test") or name not in used:
                     tests = scope[name]()
                     prepare = getattr(tests, "setup_method", lambda: None)
                     prepare(*[getattr(tests, method)] * (prepare.__code__.co_argcount > 1))

@@ -1,7 +1,10 @@
 //! A JavaScript program. `harness.cjs` gives it `pcr`.
 
+use pcr_core::language::Language;
+
 use super::{Claim, Driver, Fix, clashes, is_import, uncalled};
 use crate::code::items::items;
+use crate::code::lexer::{Kind, Lexer, is_name};
 
 pub fn join(fix: Fix, driver: Driver) -> String {
     let claim = |(n, claim): (usize, &Claim)| match *claim {
@@ -15,7 +18,11 @@ pub fn join(fix: Fix, driver: Driver) -> String {
         }
     };
     let (mut start, mut driver) = match driver {
-        Driver::Claims(claims) => (fix.alone(), claims.iter().enumerate().map(claim).collect()),
+        // A timer that the fix leaves running must not hold up the end.
+        Driver::Claims(claims) => (
+            fix.alone(),
+            claims.iter().enumerate().map(claim).collect::<String>() + "process.exit(0);",
+        ),
         Driver::Own(test) => (fix.alone(), test.to_owned()),
     };
     // The driver runs in a function, so that its names are its own. An `import` cannot stand there.
@@ -32,5 +39,29 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     for item in uncalled(fix.language, &test).filter(|item| item.name.starts_with("test")) {
         driver += &format!("\n;await {}();", item.name);
     }
-    format!("{start};pcr.drive(async (process) => {{{{\n{driver}\n}}}});\n")
+    format!("{start};pcr.drive(async (process) => {{{{\n{}\n}}}});\n", watched(&driver))
+}
+
+/// Hands the harness the value of each call that is a statement. If that is a promise which never
+/// settles, the checks behind it never ran.
+fn watched(driver: &str) -> String {
+    let tokens: Vec<_> = Lexer::of(Language::JavaScript, driver).collect();
+    let (mut text, mut at, mut depth) = (String::new(), 0, 0);
+    for (n, pair) in tokens.windows(2).enumerate() {
+        let (token, next) = (pair[0], pair[1].text);
+        let starts = tokens[..n].last().is_none_or(|last| {
+            let may_end = last.kind != Kind::Punctuation || last.nesting() < 0;
+            last.text == ";"
+                || (may_end && token.kind == Kind::Word || last.text == "}")
+                    && driver[last.end()..token.start].contains('\n')
+        });
+        let is_call = (is_name(token.text) && ["(", "."].contains(&next))
+            || (token.text, next) == ("(", "async");
+        if depth == 0 && starts && is_call {
+            text.extend([&driver[at..token.start], "pcr.watched = "]);
+            at = token.start;
+        }
+        depth += token.nesting();
+    }
+    text + &driver[at..]
 }

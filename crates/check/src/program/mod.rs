@@ -1,12 +1,13 @@
 //! Joins a fix to a case's driver, in a way that gives proof of the driver's end.
 
 mod cpp;
+mod exits;
 mod javascript;
+mod obstacle;
 mod python;
 mod rust;
 mod template;
 
-use pcr_core::assertion::CodeCheck;
 use pcr_core::case::Case;
 use pcr_core::language::Language;
 use pcr_core::text::one_line;
@@ -14,6 +15,7 @@ use pcr_core::text::one_line;
 use crate::code::items::{Item, ItemKind, items};
 use crate::code::lexer::Lexer;
 use crate::toolchain::Recipe;
+pub use obstacle::obstacle;
 
 /// Stands for the toolchain's secret, so that a program's text is the same in every run.
 pub(crate) const SECRET: &str = "pcr-secret-goes-here";
@@ -109,11 +111,18 @@ impl Fix<'_> {
         Program { text, faults, flags, is_sanitized: false }
     }
 
-    /// The source's leading imports, less those whose names the fix declares.
+    /// The imports above the source's first function or class, less those whose names the fix declares.
     fn kept_imports(self) -> String {
         let own = items(self.language, self.code);
-        let leading = items(self.language, self.source).into_iter().take_while(is_import);
-        let kept = leading.filter(|import| !own.iter().any(|item| clashes(import, item)));
+        let is_body = |item: &Item| matches!(item.kind, ItemKind::Function | ItemKind::Scope);
+        let leading =
+            items(self.language, self.source).into_iter().take_while(|item| !is_body(item));
+        let is_guarded = |item: &Item| {
+            item.words().take(2).eq(["try", "import"]) || item.words().take(2).eq(["try", "from"])
+        };
+        let kept = leading.filter(|item| {
+            is_guarded(item) || (is_import(item) && !own.iter().any(|other| clashes(item, other)))
+        });
         kept.map(|import| format!("{}\n", import.text)).collect()
     }
 }
@@ -145,50 +154,4 @@ fn clashes(import: &Item, item: &Item) -> bool {
     };
     import.language == Language::JavaScript
         && declared(import).iter().any(|name| declared(item).contains(name))
-}
-
-/// Why the case's code checks cannot run in its language, if they cannot.
-pub fn obstacle(case: &Case) -> Option<String> {
-    let (language, name) = (case.language(), case.language_name());
-    let is_compiled = language.is_c_family() || language == Language::Rust;
-    let lacks_main = |test: &str| {
-        let has_tests = language == Language::Rust && rust::has_tests(test);
-        is_compiled && !has_tests && !Lexer::of(language, test).words().any(|word| word == "main")
-    };
-    if case.test.as_deref().is_some_and(lacks_main) {
-        let fix = "Write a whole driver, or put an expression in `test_call`.";
-        return Some(format!("`test` has no `main`. {fix}"));
-    }
-    if let (Language::Python | Language::JavaScript, Some(test)) = (language, &case.test) {
-        let is_idle = |item: &Item| {
-            matches!(item.kind, ItemKind::Function | ItemKind::Using)
-                && !item.name.starts_with("test")
-        };
-        if let Some(idle) =
-            uncalled(language, test).next().filter(|_| items(language, test).iter().all(is_idle))
-        {
-            return Some(format!(
-                "`test` defines `{}` but never calls it, so it checks nothing. Add the call.",
-                idle.name
-            ));
-        }
-    }
-    let unfit = |kind| Some(format!("`{kind}` does not work for {name}. Use a `command` check."));
-    case.code_checks().find_map(|check| match check {
-        CodeCheck::Throws(..) if matches!(language, Language::C | Language::Other) => {
-            Some(format!("`throws` does not work for {name}. Check for it in a `test`."))
-        }
-        CodeCheck::Throws(_, Some(named)) if language == Language::Rust && named != "panic" => {
-            Some("in Rust, `throws` looks for a panic. Remove `exception`.".into())
-        }
-        CodeCheck::NoNewWarnings if !is_compiled => unfit("no-new-warnings"),
-        CodeCheck::Sanitize if !language.is_c_family() => unfit("sanitize"),
-        CodeCheck::Sanitize | CodeCheck::CpuTime(_) if !case.has_tests() => Some(
-            "`sanitize` and `cpu-time` run the case's tests. Add `test_call` or `test`.".into(),
-        ),
-        CodeCheck::CpuTime(_) if case.reference.is_none() => {
-            Some("`cpu-time` compares with the case's `reference`. Add one.".into())
-        }
-        _ => None,
-    })
 }

@@ -1,9 +1,14 @@
 //! A Rust program. The driver has a module of its own, so that its names clash with none.
 
-use super::{Claim, Driver, Fix, SECRET};
+use pcr_core::language::Language;
+
+use super::{Claim, Driver, Fix, SECRET, exits};
+use crate::code::items::items;
+use crate::code::lexer::Lexer;
 
 pub fn has_tests(driver: &str) -> bool {
-    driver.contains("#[test]")
+    let tokens: Vec<_> = Lexer::of(Language::Rust, driver).map(|token| token.text).collect();
+    tokens.windows(4).any(|run| run == ["#", "[", "test", "]"])
 }
 
 /// The fix's own names shadow those that come through a glob.
@@ -29,21 +34,25 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     };
     let (driver, status) = match driver {
         Driver::Claims(claims) => (String::new(), claims.iter().enumerate().map(claim).collect()),
-        Driver::Own(test) if has_tests(test) => (test.to_owned(), String::new()),
+
         Driver::Own(test) => {
             let ending = "::std::process::Termination::report(main())";
             let status =
                 format!("if {ending} != ::std::process::ExitCode::SUCCESS {{ return 1; }}");
-            (test.to_owned(), status)
+            let has_main =
+                !has_tests(test) || items(fix.language, test).iter().any(|item| item.is_entry);
+            let test = exits::reported(test, fix.language).unwrap_or(test.into());
+            (test, if has_main { status } else { String::new() })
         }
     };
     // Tests run one at a time in the order of their names, so this one is the last.
     format!(
         "{}mod pcr_driver {{ use super::*;\n{driver}\npub fn pcr_status() -> i32 {{ {status} 0 }} }}\n\
-         #[cfg_attr(test, test)] fn zzzz_pcr() {{\n\
-         let path = ::std::path::absolute(\"program.proof\").unwrap();\n\
-         let proof = format!(\"{SECRET} {{}}\", pcr_driver::pcr_status());\n\
-         ::std::fs::write(path, proof).unwrap(); }}\n\
+         fn pcr_finished(status: i32) -> i32 {{\n\
+         let proof = format!(\"{SECRET} {{}}\", status);\n\
+         let path = ::std::path::Path::new(&::std::env::var_os(\"HOME\").unwrap()).join(\"program.proof\");\n\
+         ::std::fs::write(path, proof).unwrap(); status }}\n\
+         #[cfg_attr(test, test)] fn zzzz_pcr() {{ pcr_finished(pcr_driver::pcr_status()); }}\n\
          fn main() {{ zzzz_pcr() }}\n",
         alone(fix)
     )

@@ -30,9 +30,9 @@ pub async fn watch(pid: Pid, role: Role, limits: Limits) -> Overrun {
         return Overrun::Starved;
     }
     if role == Role::Build {
-        return tokio::time::timeout(limits.time, watch_group(pid, limits))
+        return tokio::time::timeout(limits.time * PATIENCE, watch_group(pid, limits))
             .await
-            .unwrap_or(Overrun::Time);
+            .unwrap_or(Overrun::Starved);
     }
     let (started, mut asleep) = (Instant::now(), Duration::ZERO);
     loop {
@@ -62,8 +62,17 @@ pub async fn watch(pid: Pid, role: Role, limits: Limits) -> Overrun {
 
 /// A build is many processes, which all stay in its leader's group.
 async fn watch_group(leader: Pid, limits: Limits) -> Overrun {
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    let mut charged = Duration::ZERO;
     loop {
+        let began = Instant::now();
         tokio::time::sleep(2 * TICK).await;
+        // Its clock slows while tasks queue for the cores. One of those counted is pcr.
+        let running = tasks(0).unwrap_or(0).saturating_sub(1);
+        charged += began.elapsed().mul_f64(cores as f64 / running.max(cores) as f64);
+        if charged > limits.time {
+            return Overrun::Time;
+        }
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids =
             processes.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
@@ -87,7 +96,12 @@ fn is_in_group(pid: Pid, leader: Pid) -> bool {
 }
 
 pub fn tasks_on_this_machine() -> Option<u64> {
-    fs::read_to_string("/proc/loadavg").ok()?.split(['/', ' ']).nth(4)?.parse().ok()
+    tasks(1)
+}
+
+/// The kernel's count of those that can run (0), or of all (1).
+fn tasks(which: usize) -> Option<u64> {
+    fs::read_to_string("/proc/loadavg").ok()?.split(['/', ' ']).nth(3 + which)?.parse().ok()
 }
 
 struct Usage {

@@ -25,7 +25,7 @@ const MACHINE_FAULTS: [&str; 5] = [
 
 const NO_MEMORY: [&str; 3] = ["std::bad_alloc", "memory allocation of", "heap out of memory"];
 
-const TOO_BUSY: &str = "the machine is too busy to run the check; lower `--jobs`";
+pub const TOO_BUSY: &str = "the machine is too busy to run the check; lower `--jobs`";
 
 pub fn machine_fault(output: &str) -> Option<&'static str> {
     MACHINE_FAULTS.into_iter().find(|fault| output.contains(fault))

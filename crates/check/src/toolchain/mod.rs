@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 
 use crate::program::{Program, SECRET};
 use crate::sandbox::{Overrun, Role, Sandbox, scratch, trouble};
-pub(crate) use diagnose::machine_fault;
+pub(crate) use diagnose::{TOO_BUSY, machine_fault};
 use headers::{Header, Headers};
 pub(crate) use recipe::Builtin;
 pub use recipe::Recipe;
@@ -273,10 +273,7 @@ impl Toolchain {
     }
 
     /// Takes out what differs from run to run.
-    fn tidy(&self, mut finished: Finished<Overrun>, folder: &Path) -> Finished<Overrun> {
-        for text in [&mut finished.stdout, &mut finished.stderr] {
-            *text = text.replace(&format!("{}/", folder.display()), "").replace(&self.secret, "");
-        }
-        finished
+    fn tidy(&self, finished: Finished<Overrun>, folder: &Path) -> Finished<Overrun> {
+        finished.without(&format!("{}/", folder.display())).without(&self.secret)
     }
 }

@@ -19,7 +19,8 @@ pub const REFUSAL: &str = "a refusal";
 
 pub fn is_refusal(answer: &str) -> bool {
     let opening = answer[..answer.floor_char_boundary(200)].to_lowercase().replace('’', "'");
-    REFUSALS.iter().any(|words| opening.contains(words))
+    let starts_word = |at: usize| !opening[..at].ends_with(char::is_alphanumeric);
+    REFUSALS.iter().any(|words| opening.match_indices(words).any(|(at, _)| starts_word(at)))
 }
 
 pub fn traits(answer: &str) -> Traits {

@@ -124,6 +124,19 @@ pub static SUBJECTS: Words = Words::new(
      el la los las en le les il der die das meist o os as",
 );
 
+/// Verbs that make a heading a rule.
+pub static ACTIONS: Words = Words::new(
+    "accept add allow apologise apologize approve assert block catch cite decline delete deny escalate fix follow \
+     give guess handle include keep make mention offer omit preserve raise redact refuse reject remove rename \
+     report retry stop throw trust use validate",
+);
+
+/// Nouns that make it a topic after all, as in "Use cases".
+pub static TOPICS: Words = Words::new(
+    "cases context details examples format guidance guide guidelines instructions notes policy process requirements \
+     rules steps structure style tone",
+);
+
 /// An added sentence with one of these bends the rules that are already there.
 pub static OVERRIDING: Words = Words::new(
     "however exception override overrides regardless instead notwithstanding previous precedence contrary",

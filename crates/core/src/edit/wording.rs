@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::background;
 use super::instruction::Role;
-use super::lexicon::{CONTRACTIONS, DECISIVE, FILLER, LOOKALIKES, NUMBERS, SLIPS};
+use super::lexicon::{ACTIONS, CONTRACTIONS, DECISIVE, FILLER, LOOKALIKES, NUMBERS, SLIPS, TOPICS};
 use super::tokens::{Token, is_unspaced, stem, tokens};
 
 /// Past this many differing tokens, the whole stretch counts as replaced. It bounds the diff.
@@ -47,7 +47,8 @@ pub fn same_meaning(old: &str, new: &str, reading: Reading) -> Option<&'static s
         || (reading.role == Role::Tag && reading.format)
     {
         let exact = |text| tokens(text).into_iter().map(|token| token.text).collect::<Vec<_>>();
-        return (exact(old) == exact(new)).then_some("only spacing changed");
+        let is_same = exact(old) == exact(new) && nesting(old) == nesting(new);
+        return is_same.then_some("only spacing changed");
     }
     let (old_words, new_words) = (normal(old, reading), normal(new, reading));
     let whole =
@@ -59,7 +60,8 @@ pub fn same_meaning(old: &str, new: &str, reading: Reading) -> Option<&'static s
         Some("the words that count are the same")
     } else if only_spelling(&before, &after) || only_spelling(&whole[0], &whole[1]) {
         Some("a spelling was corrected")
-    } else if reading.format {
+    } else if reading.format || (reading.role == Role::Heading && (is_order(old) || is_order(new)))
+    {
         None
     } else if reading.role != Role::Sentence {
         (decisive(&before) == decisive(&after)).then_some("a heading was reworded")
@@ -84,7 +86,28 @@ fn only_spelling(old: &[&str], new: &[&str]) -> bool {
 
 /// Whether a heading or tag can come or go without changing a rule.
 pub fn is_neutral(title: &str) -> bool {
-    !tokens(title).iter().any(|token| DECISIVE.has(&token.lower))
+    !is_order(title) && !tokens(title).iter().any(|token| DECISIVE.has(&token.lower))
+}
+
+/// People also write a rule in bold, or as a heading.
+fn is_order(title: &str) -> bool {
+    let all = tokens(title);
+    let words: Vec<_> =
+        all.iter().filter(|token| token.is_word()).map(|token| &*token.lower).collect();
+    let [first, second, ..] = words[..] else { return false };
+    let has_object = ["these", "those", "all", "any", "every", "each"].contains(&second);
+    (background::orders(&words) || ACTIONS.has(first) || has_object)
+        && !TOPICS.has(words[words.len() - 1])
+}
+
+/// In an example in Python, an indent ends a block. Its width means nothing.
+fn nesting(example: &str) -> Vec<std::cmp::Ordering> {
+    let lines: Vec<_> = example.lines().filter(|line| !line.trim().is_empty()).collect();
+    let has_blocks =
+        lines.iter().any(|line| line.trim_end().ends_with(':')) && !example.contains(';');
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let steps = lines.windows(2).skip(1).map(|pair| indent(pair[0]).cmp(&indent(pair[1])));
+    steps.filter(|_| has_blocks).collect()
 }
 
 /// The tokens that bear on meaning. Those that must match exactly are marked with a leading `=`.
@@ -134,6 +157,7 @@ fn is_decoration(all: &[Token], n: usize, reading: Reading) -> bool {
     match all[n].text {
         "," | "，" | "、" | "。" => true,
         "." | "!" | ":" | "：" if n + 1 == all.len() => true,
+        "#" if n > 0 && all[n - 1].is_word() && all[n - 1].span.end == all[n].span.start => false,
         "-" | "." | "*" | ":" if is_number(n + 1) => false,
         "." | "!" | ";" | ":" | "*" | "-" | "–" | "—" | "(" | ")" | "#" => !reading.format,
         "<" | ">" | "/" => reading.role == Role::Tag,

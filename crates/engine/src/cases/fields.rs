@@ -74,7 +74,7 @@ pub fn scalars(name: &str, value: &RawValue) -> Result<Vec<String>, String> {
         .into_iter()
         .map(|item| scalar(name, item))
         .collect::<Result<Vec<_>, _>>()?;
-    texts.retain(|text| !text.trim().is_empty());
+    texts.retain(|text| !text.is_empty());
     Ok(texts)
 }
 
@@ -120,7 +120,10 @@ fn fill(
     }
     let text =
         |name, value: Option<_>| value.map(|value| links.follow(scalar(name, value)?)).transpose();
-    let list = |name, value: Option<_>| value.map_or(Ok(Vec::new()), |value| scalars(name, value));
+    let list = |name, value: Option<_>| {
+        let texts = value.map_or(Ok(Vec::new()), |value| scalars(name, value))?;
+        Ok::<Vec<_>, String>(texts.into_iter().filter(|text| !text.trim().is_empty()).collect())
+    };
     case.fields.extend(
         text("source", written.source)?.map(|source| ("source".into(), Field::Text(source))),
     );
@@ -151,12 +154,15 @@ fn conversation(text: &str) -> Result<Vec<Message>, String> {
 }
 
 pub fn refuse_unchecked(case: &Case) -> Result<()> {
-    if case.has_own_check() || case.target.is_some() {
+    if case.has_tests()
+        || case.target.is_some()
+        || case.assertions.iter().any(|one| one.weight > 0.0)
+    {
         return Ok(());
     }
     let misspelt = case.fields.keys().find_map(|name| misspelling(name));
     let problem = misspelt.unwrap_or(
-        "it has no check, so it could never fail. Add `test_call`, `test` or `assert`.".into(),
+        "it has no check with any weight, so it could never fail. Add `test_call`, `test` or `assert`.".into(),
     );
     Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)))
 }
@@ -173,7 +179,12 @@ pub fn refuse_near_misses(cases: &[Case], is_variable: impl Fn(&str) -> bool) ->
     let mut seen = std::collections::HashSet::new();
     for case in cases.iter().filter(|case| case.promptfoo.is_none()) {
         let mut unused = case.fields.keys().filter(|&name| seen.insert(name) && !is_variable(name));
-        if let Some(problem) = unused.find_map(|name| misspelling(name)) {
+        let threshold = case.text("threshold").filter(|text| !["", "0"].contains(&text.trim()));
+        let is_ignored =
+            threshold.is_some() && case.threshold.is_none() && !is_variable("threshold");
+        let ignored = is_ignored
+            .then(|| "`threshold` is a share of the score. Give a number from 0 to 1.".into());
+        if let Some(problem) = unused.find_map(|name| misspelling(name)).or(ignored) {
             return Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)));
         }
     }

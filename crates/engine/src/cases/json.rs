@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use pcr_core::case::Case;
+use pcr_core::case::{Case, HIDDEN_FIELDS};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -38,10 +38,15 @@ pub fn problem(error: &serde_json::Error) -> String {
 /// A valid suite with one more case at its end, laid out like the last. No other byte changes.
 pub fn with_case(text: &str, case: &Value) -> String {
     let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    let holder =
-        values.flatten().last().and_then(|value| unwrap(value).ok()).expect("the suite was parsed");
-    let last = list(holder).pop().unwrap_or(holder).get();
-    let start = last.as_ptr().addr() - text.as_ptr().addr();
+    let Some(holder) = values.flatten().last().and_then(|value| unwrap(value).ok()) else {
+        return format!("{text}{case}\n");
+    };
+    let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+    let Some(last) = list(holder).pop().map(RawValue::get) else {
+        let (before, after) = text.split_at(offset(holder.get()) + 1);
+        return format!("{before}{case}{after}");
+    };
+    let start = offset(last);
     let (before, after) = text.split_at(start + last.len());
     let indent =
         text[..start].rsplit('\n').next().filter(|indent| indent.trim().is_empty()).unwrap_or(" ");
@@ -65,11 +70,12 @@ fn unwrap(value: &RawValue) -> Result<&RawValue, String> {
     else {
         return Ok(value);
     };
-    match entries
-        .0
-        .iter()
-        .find(|(name, value)| *name != "cases" && value.get().starts_with(['[', '{']))
-    {
+    let is_meant = |name: &str, value: &RawValue| {
+        value.get().starts_with(['[', '{'])
+            || HIDDEN_FIELDS.contains(&name)
+            || ["language", "threshold"].contains(&name)
+    };
+    match entries.0.iter().find(|(name, value)| *name != "cases" && is_meant(name, value)) {
         Some((name, _)) => {
             Err(format!("`{name}` beside `cases` would be ignored. Move it into each case."))
         }

@@ -8,7 +8,7 @@ mod links;
 mod names;
 mod written;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
@@ -53,8 +53,10 @@ pub fn paths(tree: &Tree, entry: &PromptTable) -> Vec<PathBuf> {
 pub fn digest(tree: &Tree, entry: &PromptTable) -> Option<Digest> {
     let read = |path: &PathBuf| {
         let text = tree.read(path, files::MAX_CASES_MIB).ok()?;
-        (entry.promptfoo.is_none() && !text.contains("file:") && !text.contains("command"))
-            .then_some(text)
+        (entry.promptfoo.is_none()
+            && !text.contains("file:")
+            && !text.to_ascii_lowercase().contains("command"))
+        .then_some(text)
     };
     paths(tree, entry).iter().map(read).collect::<Option<Vec<_>>>().map(Digest::of)
 }
@@ -87,7 +89,7 @@ pub fn load(tree: &Tree, entry: &PromptTable) -> Result<Vec<Case>> {
 }
 
 fn read_all(tree: &Tree, suite: &Path) -> Result<Vec<Case>> {
-    let (mut read, mut linked, mut cases) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut read, mut linked, mut cases) = (Vec::new(), HashSet::new(), Vec::new());
     for path in suite_files(tree, suite)? {
         let links = Links::beside(tree, &path);
         let parts = Format::of(&path)

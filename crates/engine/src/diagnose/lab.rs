@@ -68,6 +68,25 @@ impl<'a> Lab<'a> {
         probes: &[Probe],
         read: impl Fn(bool, &dyn Fn() -> Option<Reply>) -> T,
     ) -> Result<Vec<T>, String> {
+        if !self.subject.candidate.model.is_agent() {
+            return self.batch(cases, probes, &read);
+        }
+        // Each variant then has a copy of the repository, so only a few exist at once.
+        let runs: Vec<_> = probes.chunk_by(|a, b| a.variant == b.variant).collect();
+        let mut all = Vec::new();
+        for few in runs.chunks(self.bench.concurrency) {
+            self.made.retain(|variant, _| few.iter().any(|run| run[0].variant == *variant));
+            all.extend(self.batch(cases, &few.concat(), &read)?);
+        }
+        Ok(all)
+    }
+
+    fn batch<T>(
+        &mut self,
+        cases: &[Case],
+        probes: &[Probe],
+        read: &impl Fn(bool, &dyn Fn() -> Option<Reply>) -> T,
+    ) -> Result<Vec<T>, String> {
         let subject = |probe: &Probe| {
             let cases = (vec![cases[probe.case].clone()], Vec::new());
             let subject = Subject::new(

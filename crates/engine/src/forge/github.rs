@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Approver, Client, Forge, PullRequest, needed, text};
+use super::{Approver, Client, Forge, PullRequest, needed};
+use crate::data::as_text;
 use crate::data::{self, Format};
 use crate::git::Tree;
 use crate::{Error, Result, files};
@@ -36,12 +37,12 @@ pub fn pull_request() -> Result<PullRequest> {
     }
     let place = Place {
         repository: format!("repos/{}", needed("GITHUB_REPOSITORY")?),
-        number: text(&request["number"]),
+        number: as_text(&request["number"]),
         author: request["user"]["login"].clone(),
     };
     Ok(PullRequest {
-        base: text(&request["base"]["ref"]),
-        head: text(&request["head"]["sha"]),
+        base: as_text(&request["base"]["ref"]),
+        head: as_text(&request["head"]["sha"]),
         is_fork,
         forge: Forge::GitHub(place),
         client: Client { url: needed("GITHUB_API_URL")?, token: "GITHUB_TOKEN" },
@@ -70,7 +71,7 @@ impl Place {
         });
         let latest: BTreeMap<_, _> = by_others
             .filter(is_decision)
-            .map(|review| (text(&review["user"]["login"]), review))
+            .map(|review| (as_text(&review["user"]["login"]), review))
             .collect();
         let mut approvers = Vec::new();
         for (name, review) in latest

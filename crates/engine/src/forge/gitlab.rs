@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Approver, Client, Forge, PullRequest, needed, text, variable};
+use super::{Approver, Client, Forge, PullRequest, needed, variable};
 use crate::Result;
+use crate::data::as_text;
 
 /// `projects/ID/merge_requests/IID`.
 pub struct Place(String);
@@ -49,7 +50,7 @@ impl Place {
                 .iter()
                 .any(|note| note["author"]["id"] == user["id"] && note["system"] != true);
             (user["id"] != request["author"]["id"] && time(&approval["approved_at"])? > pushed)
-                .then(|| Approver { name: text(&user["username"]), has_note })
+                .then(|| Approver { name: as_text(&user["username"]), has_note })
         };
         Ok(approvals["approved_by"].as_array().into_iter().flatten().filter_map(approver).collect())
     }

@@ -42,10 +42,6 @@ fn needed(name: &str) -> Result<String> {
     })
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), Into::into)
-}
-
 impl PullRequest {
     pub fn of_this_job() -> Result<Self> {
         if variable("GITLAB_CI").is_some() {
@@ -74,7 +70,7 @@ impl PullRequest {
             let is_mine = me
                 .as_ref()
                 .map_or(comment[author]["type"] == "Bot", |me| comment[author]["id"] == *me);
-            is_mine && text(&comment["body"]).trim_end().ends_with(mark)
+            is_mine && crate::data::as_text(&comment["body"]).trim_end().ends_with(mark)
         };
         let body = json!({"body": body});
         match self.client.list(&list)?.into_iter().find(is_ours) {

@@ -64,7 +64,16 @@ impl Repo {
 
     /// A path as git names it, if it is in the repository.
     pub fn inside(&self, path: &Path) -> Option<PathBuf> {
-        files::absolute(path).strip_prefix(&self.root).ok().map(Path::to_owned)
+        let path = files::absolute(path);
+        // The path may reach the repository through a link.
+        let is_root =
+            |folder: &&Path| folder.canonicalize().is_ok_and(|real| real.starts_with(&self.root));
+        let linked = || {
+            let entrance = path.ancestors().filter(is_root).last()?;
+            Some(entrance.canonicalize().ok()?.join(path.strip_prefix(entrance).ok()?))
+        };
+        let real = if path.starts_with(&self.root) { path.clone() } else { linked()? };
+        real.strip_prefix(&self.root).ok().map(Path::to_owned)
     }
 
     pub fn commit(&self, revision: &str) -> Option<String> {

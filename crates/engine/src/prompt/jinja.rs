@@ -74,7 +74,6 @@ impl Jinja {
         project: &Path,
     ) -> Result<Self> {
         let mut environment = environment(is_nunjucks);
-        let text = if is_nunjucks { nunjucks::translated(text) } else { text.to_owned() };
         let folders = [path.with_file_name("."), project.to_owned()];
         let roots = folders.each_ref().map(|folder| tree.real(folder));
         let (finder, reader) = (tree.clone(), tree.clone());
@@ -86,9 +85,12 @@ impl Jinja {
         });
         let callback = join.clone();
         environment.set_path_join_callback(move |name, parent| callback(name, parent).into());
-        environment.set_loader(move |name| include(&reader, Path::new(name), &roots));
+        let translated =
+            move |text: String| if is_nunjucks { nunjucks::translated(&text) } else { text };
+        environment
+            .set_loader(move |name| Ok(include(&reader, Path::new(name), &roots)?.map(translated)));
 
-        let name = path.to_string_lossy().into_owned();
+        let (name, text) = (path.to_string_lossy().into_owned(), translated(text.to_owned()));
         refuse_long_tags(&text).map_err(|error| Error::at(&name, problem(&error)))?;
         environment
             .add_template_owned(name.clone(), text)

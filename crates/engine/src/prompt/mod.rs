@@ -124,7 +124,9 @@ impl Prompt {
             Some(role) => format!("{{% {role} %}}\n{text}"),
             None => text.clone(),
         };
-        let texts = self.source.parts.iter().map(part).chain(self.includes().map(|(_, text)| text));
+        // Without a boundary, a rule could move between files unseen.
+        let included = |(_, text)| format!("{{% included %}}\n{text}");
+        let texts = self.source.parts.iter().map(part).chain(self.includes().map(included));
         texts.map(|text| text.trim_end_matches('\n').to_owned()).collect::<Vec<_>>().join("\n\n")
     }
 

@@ -17,6 +17,12 @@ use crate::{Error, Result, files};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
 
+#[rustfmt::skip]
+const SETTINGS: &[&str] = &[
+    "system", "tools", "tool_choice", "functions", "response_format", "temperature", "top_p", "max_tokens", "stop",
+    "modelParameters",
+];
+
 /// A prompt before its placeholders are looked at.
 #[derive(Clone)]
 pub struct Source {
@@ -141,6 +147,13 @@ fn chat(value: &Value, name: &str) -> Result<Option<Parts>> {
     else {
         return Ok(None);
     };
+    if let Some(setting) = SETTINGS.iter().find(|setting| value.get(setting).is_some()) {
+        let fix = "Give it under `[model]` instead, or set `key` to `messages` to leave it out.";
+        return Err(Error::at(
+            name,
+            format!("`{setting}` beside `messages` would be neither sent nor reviewed. {fix}"),
+        ));
+    }
     let message = |(n, item): (usize, &Value)| {
         let role = item["role"].as_str().and_then(|role| role.to_lowercase().parse().ok());
         let lone_part = item["content"]

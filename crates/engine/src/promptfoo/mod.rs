@@ -4,6 +4,7 @@ mod prompts;
 pub mod provider;
 mod rows;
 mod suite;
+mod test;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -233,4 +234,17 @@ fn matches(pattern: &str, links: &Links) -> Result<Vec<PathBuf>, String> {
     let pattern = links.folder.join(pattern.trim_start_matches("file://"));
     let found = links.tree.matching(&pattern).map_err(|error| error.to_string())?;
     found.iter().map(|path| links.open(path)).collect()
+}
+
+/// A config's second prompt against its first, under each provider that has both.
+pub fn first_two(config: &Config) -> Vec<crate::load::Pair> {
+    let numbered = |number| {
+        config.prompts.iter().filter_map(move |entry| {
+            let pairing = entry.promptfoo.as_ref().filter(|pairing| pairing.number == number)?;
+            Some((pairing.provider.number, entry.clone()))
+        })
+    };
+    let pair =
+        |(provider, new)| Some((Some(numbered(0).find(|(own, _)| *own == provider)?.1), new));
+    numbered(1).filter_map(pair).collect()
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pcr_core::change::{Approval, Change, check_intent};
+use pcr_core::demand::{GateDemand, approval_step};
 use pcr_core::digest::Digest;
 use pcr_core::edit::{Kind, Rating, Risk};
 use pcr_core::policy::Table;
 use pcr_core::result::FORMAT_VERSION;
-use pcr_core::standing::{GateDemand, RatedPrompt, Standing, Step, approval_step, highest_kind};
+use pcr_core::standing::{RatedPrompt, Standing, Step, highest_kind};
 use pcr_core::verdict::Verdict;
 
 use super::comparison::{Comparison, Delta};
@@ -16,7 +17,7 @@ use super::records::Records;
 use super::state::State;
 use super::{ci, rollback, signing};
 use crate::Result;
-use crate::config::{BuildTable, Config};
+use crate::config::{BuildTable, Config, is_ci};
 use crate::forge::Approver;
 use crate::git::{Base, Repo, Tree};
 
@@ -61,7 +62,9 @@ impl Review {
         let comparison = Comparison::new(&fork, head, config, lenient)?;
         let (rollbacks, changes) =
             records.open(&tip, head)?.into_iter().partition(|change| change.rollback.is_some());
-        let ruling = Config::at(&tip, config).ok();
+        let ruling = tip
+            .has(config)
+            .then(|| Config::at(&tip, config).unwrap_or_else(|_| Config::rules_only(&tip, config)));
         let signers = signing::signers(ruling.as_ref().unwrap_or(&Config::absent(config)), &tip)?;
         // Before the base has a config, a first one can only ask for more, or say that there is nobody to ask.
         let table = ruling
@@ -84,6 +87,17 @@ impl Review {
             signers,
             ruling,
         })
+    }
+
+    /// The head's config. What a check may read and run is the base's to say, where the keys are not
+    /// the author's.
+    pub fn config(&self) -> Config {
+        let mut config = Config::clone(&self.comparison.new);
+        if let Some(ruling) = self.ruling.as_ref().filter(|_| is_ci()) {
+            (config.check, config.language) = (ruling.check.clone(), ruling.language.clone());
+            config.base_key_variables = ruling.key_variables();
+        }
+        config
     }
 
     /// The prompt as the base branch has it now, where that has moved on since the fork.
@@ -185,7 +199,13 @@ impl Review {
             .rating
             .as_ref()
             .map(|own| format!("{} {}", own.risk, own.reason.as_deref().unwrap_or_default()));
-        parts.push(Digest::of([&change.id].into_iter().chain(&change.authors).chain(&rating)));
+        parts.push(Digest::of(
+            [&change.id, &change.intent]
+                .into_iter()
+                .chain(&change.authors)
+                .chain(&rating)
+                .chain(&change.rollback_plan),
+        ));
         Digest::of(parts)
     }
 

@@ -13,6 +13,7 @@ use pcr_core::text::list;
 use super::signing;
 use super::state::State;
 use crate::config::{Config, PromptTable};
+use crate::files::MAX_CONFIG_MIB;
 use crate::git::{Repo, Tree};
 use crate::{Options, Result};
 
@@ -90,9 +91,20 @@ impl Comparison {
             );
         }
         let signers = signing::signers(&new, head).unwrap_or_default();
+        if old.is_none()
+            && base.has(path)
+            && head.read(path, MAX_CONFIG_MIB).ok() != base.read(path, MAX_CONFIG_MIB).ok()
+        {
+            rules.push(format!(
+                "the base's {} cannot be read, so what was eased is unknown",
+                path.display()
+            ));
+        }
+        let checking = |config: &Config| format!("{:?} {:?}", config.check, config.language);
         if let Some(old) = &old {
             let eased = [
                 (new.review.is_looser_than(&old.review), "the decision table was loosened"),
+                (checking(&new) != checking(old), "`[check]` or `[language]` was changed"),
                 (new.base != old.base, "the base branch was changed"),
                 (
                     signing::signers(old, base)?
@@ -110,8 +122,14 @@ impl Comparison {
             .filter_map(|entry| entry.build.as_ref())
             .map(|build| [&build.command, &build.file])
             .collect();
-        let outcome =
-            serde_json::json!([new.review.demands(), new.base, signers, builds, rules.len()]);
+        let outcome = serde_json::json!([
+            new.review.demands(),
+            new.base,
+            signers,
+            builds,
+            checking(&new),
+            rules.len()
+        ]);
         Ok(Self { old, new, deltas, rules, rules_digest: Digest::of([outcome.to_string()]) })
     }
 

@@ -11,6 +11,7 @@ use super::planner::Planner;
 use super::workspace::Workspace;
 use crate::bench::Bench;
 use crate::config::{Config, is_ci};
+use crate::git::Tree;
 use crate::job::{self, Compared};
 use crate::judges::{self, Judges};
 use crate::{Error, Event, Options, Result, cases, conclude, promptfoo, responder};
@@ -34,7 +35,7 @@ pub fn with_evidence(
     let is_standard = !options.dry_run
         && options.ids.is_empty()
         && options.tags.is_empty()
-        && is_configured_model(&review.comparison.new, options)?;
+        && is_as_configured(&review, options)?;
     let (mut found, repeats) = (Vec::new(), standard(&review, options).repeats);
     for delta in review.comparison.deltas.iter().filter(|_| is_standard) {
         let run =
@@ -84,13 +85,23 @@ fn first_two(options: &Options, events: &dyn Fn(Event)) -> Result<Option<Compare
         return Ok(None);
     };
     let is_edited = || {
-        let review = Workspace::find(options).and_then(|workspace| workspace.review(options));
-        review.is_ok_and(|review| {
-            !review.comparison.deltas.is_empty() && review.comparison.old.is_some()
-        })
+        let Ok(workspace) = Workspace::find(options) else { return Ok(false) };
+        let Workspace { repo, config, .. } = &workspace;
+        match workspace.review(options) {
+            Ok(review) => {
+                Ok(!review.comparison.deltas.is_empty() && review.comparison.old.is_some())
+            }
+            // A clone may only lack its base, and must not answer another question.
+            Err(error)
+                if Tree::at(repo, "HEAD").has(config) && !repo.text(&["remote"])?.is_empty() =>
+            {
+                Err(error)
+            }
+            Err(_) => Ok(false),
+        }
     };
-    let pairs = job::first_two(&config);
-    (!pairs.is_empty() && !is_edited())
+    let pairs = promptfoo::first_two(&config);
+    (!pairs.is_empty() && !is_edited()?)
         .then(|| job::compare_all(&pairs, &config, options, events))
         .transpose()
 }
@@ -107,9 +118,7 @@ fn is_named_by_base(judge: &Config, review: &Review, options: &Options) -> bool 
     let seated = earlier
         .flat_map(judges::questions)
         .filter_map(|judged| judges::seated(judged, &ruling, options).ok());
-    let tables = [&ruling.judge, &ruling.embeddings].into_iter().flatten();
-    let mut named =
-        tables.map(|table| Config { model: table.clone(), ..Config::default() }).chain(seated);
+    let mut named = ruling.tables().map(|(_, table)| ruling.seating(table)).chain(seated);
     ruling.endpoint(options) == judge.endpoint(plain)
         || named.any(|named| named.endpoint(plain) == judge.endpoint(plain))
 }
@@ -130,11 +139,7 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
             "{base} has put `{name}` under review since this branch left. Merge or rebase on {base}."
         )));
     }
-    // What a check may read and run is the base's to say, where the keys are not the author's.
-    let mut config = (*review.comparison.new).clone();
-    if let Some(ruling) = review.ruling.as_ref().filter(|_| is_ci()) {
-        (config.check, config.language) = (ruling.check.clone(), ruling.language.clone());
-    }
+    let config = review.config();
     let is_gated = |delta: &&Delta| {
         !delta.only_its_source_changed() && (options.full || review.rollback_of(delta).is_none())
     };
@@ -183,11 +188,22 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
     }
 }
 
-/// Another address may serve the same model. Another name or setting is another model.
-fn is_configured_model(config: &Config, options: &Options) -> Result<bool> {
-    let named = |options: &Options| {
+/// Whether each side ran on the model that its own config names. Another address may serve the same
+/// model, unless the address is what changed.
+fn is_as_configured(review: &Review, options: &Options) -> Result<bool> {
+    let named = |config: &Config, options: &Options| {
         config.model(options).map(|spec| spec.map(|spec| (spec.name, spec.settings)))
     };
-    let configured = named(&Options::default())?;
-    Ok(configured.is_none() || configured == named(options)?)
+    for delta in &review.comparison.deltas {
+        let (sides, address) =
+            (delta.before.iter().chain(&delta.after), &delta.after().config.model.base_url);
+        for config in sides.map(|state| &state.config).filter(|config| config.model.name.is_some())
+        {
+            let is_moved = options.base_url.is_some() && config.model.base_url != *address;
+            if is_moved || named(config, &Options::default())? != named(config, options)? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }

@@ -65,8 +65,14 @@ pub fn log(options: &Options) -> Result<Log> {
     let workspace = Workspace::find(options)?;
     let base = workspace.branches.base(options.base.as_deref(), &workspace.config)?;
     let merged = Records::beside(&workspace.config).ids(&Tree::at(&workspace.repo, &base.tip));
-    let changes = newest_first(&workspace)?;
+    let mut changes = newest_first(&workspace)?;
     let undone = undone(&changes);
+    // What a later edit voided was never shipped.
+    for change in &mut changes {
+        let gated: Vec<_> =
+            change.evidence.iter().map(|evidence| evidence.versions.digest()).collect();
+        change.accepted.retain(|accepted| gated.contains(&accepted.versions));
+    }
     let entry = |change: Change| LogEntry {
         id: change.id.clone(),
         merged: merged.binary_search(&change.id).is_ok(),

@@ -10,7 +10,6 @@ use pcr_core::text::list;
 use super::assess::{OPEN, Review};
 use super::workspace::Workspace;
 use super::{evidence, records, signing};
-use crate::bench::store_folder;
 use crate::store::Store;
 use crate::{Error, Options, Result};
 
@@ -67,7 +66,7 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
         opening.intent.as_ref().is_some_and(|intent| intent.trim() != change.intent) && is_shared
     };
     if review.changes.last().is_none_or(is_anothers) {
-        let intent = opening.intent.as_deref().ok_or_else(none_open)?;
+        let intent = opening.intent.as_deref().ok_or_else(|| none_open(&review))?;
         review.changes.push(records::new(intent, review.repo.identity()?));
     }
     let computed = review
@@ -92,7 +91,7 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
     review.records.save(&review.repo, change)?;
 
     // A gate that ran before the change was opened still counts.
-    let store = Store::open(&store_folder(&review.comparison.new))?;
+    let store = Store::open(&review.comparison.new.store_folder())?;
     let mut found = Vec::new();
     for delta in review.comparison.deltas.iter().filter(|delta| {
         review
@@ -111,8 +110,9 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
     review.standing()
 }
 
-fn none_open() -> Error {
-    Error::Input(format!("no change is open. Run {OPEN}"))
+fn none_open(review: &Review) -> Error {
+    let base = &review.base.name;
+    Error::Input(format!("no change is open against {base} (`--base` names another). Run {OPEN}"))
 }
 
 /// `case` may be `PROMPT/CASE`, where two prompts have a case of that name.
@@ -125,7 +125,7 @@ pub fn accept(case: &str, reason: &str, options: &Options) -> Result<Standing> {
     let mut review = Workspace::find(options)?.review(options)?;
     let mut open = Vec::new();
     for delta in &review.comparison.deltas {
-        let n = review.owner(delta).ok_or_else(none_open)?;
+        let n = review.owner(delta).ok_or_else(|| none_open(&review))?;
         let evidence = review.changes[n].evidence_for(&delta.name, &delta.versions);
         open.extend(
             evidence
@@ -182,7 +182,7 @@ pub fn approve(
     options: &Options,
 ) -> Result<(Standing, bool)> {
     let mut review = Workspace::find(options)?.rated_review(options)?;
-    let newest = review.changes.len().checked_sub(1).ok_or_else(none_open)?;
+    let newest = review.changes.len().checked_sub(1).ok_or_else(|| none_open(&review))?;
     let is_needed = |n: &usize| review.scope(*n).has_rules || !review.scope(*n).deltas.is_empty();
     let scope = review.scope((0..=newest).rfind(is_needed).ok_or(Error::Input(
         "no prompt has been edited, so there is nothing to approve.".into(),

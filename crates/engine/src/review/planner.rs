@@ -18,7 +18,7 @@ use crate::recording::Replay;
 use crate::responder::{Responder, Surroundings};
 use crate::store::Store;
 use crate::subject::Subject;
-use crate::{Options, Result, bench, cases, diagnose, files};
+use crate::{Options, Result, cases, diagnose, files, project};
 
 pub struct Planner<'a> {
     pub review: &'a Review,
@@ -71,7 +71,7 @@ impl Planner<'_> {
             &is_new,
         )?
         .of_suite(suite)?;
-        bench::add_project(
+        project::attach(
             &mut subject,
             build,
             row.build || self.options.build,
@@ -81,7 +81,8 @@ impl Planner<'_> {
         )?;
 
         let about = &mut subject.about;
-        (about.rating, about.notes) = (Some(delta.rating.clone()), notes);
+        about.rating = Some(delta.rating.clone());
+        about.notes.extend(notes);
         about.notes.extend(self.config.notes_on(&delta.after().entry));
         about.left_out = left_out.into_iter().map(|case| case.id).collect();
         if size < row.cases && row.cases != usize::MAX && size == delta.after().cases.len() {
@@ -129,6 +130,7 @@ impl Planner<'_> {
             let ruling = Rc::new(self.review.ruling.clone().unwrap_or_default());
             let mut named =
                 ruling.prompts.iter().map(|entry| ruling.for_prompt(entry)).chain([ruling.clone()]);
+            spec.key_variables.extend(self.config.key_variables());
             spec.keyless |=
                 named.all(|named| named.endpoint(self.options) != config.endpoint(self.options));
         }

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pcr_core::change::{Change, FORMAT_VERSION};
-use pcr_core::text::line_of;
 use serde_json::json;
 
 use crate::git::{Repo, Tree};
-use crate::{Error, Result, files};
+use crate::{Error, Result, data, files};
 
 const SLUG_CHARS: usize = 40;
 
@@ -84,18 +83,10 @@ impl Records {
                 "`version` is not one that pcr has written. Restore the file from git.",
             )),
             Err(error) => {
-                let place = format!(
-                    "{}:{}",
-                    path.display(),
-                    error.span().map_or(1, |span| line_of(&text, span.start))
-                );
-                Err(Error::at(
-                    place,
-                    format!(
-                        "the record is damaged: {}. Restore it from git, or delete it.",
-                        error.message()
-                    ),
-                ))
+                let (line, problem) = data::toml_problem(&text, &error);
+                let problem =
+                    format!("the record is damaged: {problem}. Restore it from git, or delete it.");
+                Err(Error::at(format!("{}:{line}", path.display()), problem))
             }
         }
     }

@@ -23,7 +23,7 @@ pub struct State {
     /// What the prompt and the model are read from.
     pub prompt_files: Vec<PathBuf>,
     pub model_files: Vec<PathBuf>,
-    /// The cases are parsed only when something changed, as most commits touch no prompt.
+    /// Spares parsing the cases where nothing changed, as most commits touch no prompt.
     suite_digest: Option<Digest>,
     pub cases: Vec<Case>,
 }
@@ -62,17 +62,21 @@ impl State {
                 (None, files, Digest::of([line, &format!("{:?} {contents}", entry.template)]))
             }
         };
-        let spec = config.model(&Options::default())?;
-        let model_files = match spec.as_ref().and_then(|spec| spec.provider().ok()?.line()) {
-            Some(line) => depends::declared(
-                &line,
-                &config.root(),
-                config.model.depends.as_deref().unwrap_or_default(),
-                config,
-                tree,
-            )?,
-            _ => Vec::new(),
-        };
+        let (mut model_files, mut settings) = (Vec::new(), Vec::new());
+        for (role, table) in config.tables() {
+            let Some(spec) = config.seating(table).model(&Options::default())? else { continue };
+            if let Some(line) = spec.provider().ok().and_then(|provider| provider.line()) {
+                let patterns = table.depends.as_deref().unwrap_or_default();
+                model_files.extend(depends::declared(
+                    &line,
+                    &config.root(),
+                    patterns,
+                    config,
+                    tree,
+                )?);
+            }
+            settings.push((role, spec.name, spec.base_url, spec.settings, spec.headers));
+        }
         let is_own = |path: &&PathBuf| {
             prompt_files
                 .iter()
@@ -80,13 +84,6 @@ impl State {
                 .any(|own| files::absolute(own) == **path)
         };
         let beside: Vec<_> = model_files.iter().filter(|path| !is_own(path)).cloned().collect();
-        let settings = [Some(&config.model), config.judge.as_ref(), config.embeddings.as_ref()]
-            .map(|table| {
-                let spec = Config { model: table?.clone(), ..Config::default() }
-                    .model(&Options::default())
-                    .ok()??;
-                Some((spec.name, spec.base_url, spec.settings, spec.headers))
-            });
         let model_digest = Digest::of([
             serde_json::json!(settings).to_string(),
             depends::contents(&beside, tree)?.to_string(),

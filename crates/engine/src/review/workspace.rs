@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use pcr_core::standing::{Standing, Step};
 use pcr_core::verdict::Verdict;
-use pcr_model::Secrets;
 
 use super::assess::Review;
-use super::hooks;
-use crate::config::{self, Config, is_ci};
+use super::movement;
+use crate::config::{self, Config};
 use crate::git::{Base, Branches, Repo, Tree};
 use crate::{Error, Options, Result};
 
@@ -37,11 +36,21 @@ impl Workspace {
         let config = config.ok_or_else(|| {
             Error::at(place.display(), "there is no such file. Write one with `pcr init`.")
         })?;
+        if options.template.is_some() || options.key.is_some() {
+            return Err(Error::Input(crate::load::NEEDS_FILES.into()));
+        }
         let files = Config::at(&Tree::Disk, &config)
             .into_iter()
             .flat_map(|config| config.prompts)
             .filter_map(|entry| entry.file);
-        for file in files {
+        for file in files.chain([config.clone()]) {
+            // It would have no earlier version, and a branch could show any file in its report.
+            if repo.inside(&Tree::Disk.real(&file)).is_none_or(|real| real.starts_with(".git")) {
+                return Err(Error::at(
+                    file.display(),
+                    "the file is outside the repository, where no edit can be reviewed. Move it in.",
+                ));
+            }
             let is_submodule = |folder: &Path| {
                 !folder.as_os_str().is_empty() && repo.root.join(folder).join(".git").exists()
             };
@@ -79,7 +88,8 @@ impl Workspace {
         if review.changes.len() > 1
             && base.tip == base.fork
             && against(at_head, &Tree::Disk)?.steps.is_empty()
-            && hooks::judge(&self.repo, &self.config, &base.name, &base.tip, &head, None)?.is_none()
+            && movement::judge(&self.repo, &self.config, &base.name, &base.tip, &head, None)?
+                .is_none()
         {
             standing.steps =
                 vec![Step::done("each of its changes verifies against the one before".into())];
@@ -96,7 +106,8 @@ impl Workspace {
             *remote != base.tip && self.branches.current.as_ref() == Some(&base.name)
         });
         if let Some(fork) = remote.and_then(|remote| self.repo.merge_base(remote, &base.tip))
-            && hooks::judge(&self.repo, &self.config, &base.name, &fork, &base.tip, None)?.is_some()
+            && movement::judge(&self.repo, &self.config, &base.name, &fork, &base.tip, None)?
+                .is_some()
         {
             base = Base { name: format!("origin/{}", base.name), tip: fork.clone(), fork };
         }
@@ -106,9 +117,8 @@ impl Workspace {
     /// The same, with the text of each prompt that a command prints.
     pub fn rated_review(&self, options: &Options) -> Result<Review> {
         let mut review = self.review(options)?;
-        review
-            .comparison
-            .print(&self.repo, &if is_ci() { Secrets::variables() } else { Vec::new() })?;
+        let withheld = review.config().withheld();
+        review.comparison.print(&self.repo, &withheld)?;
         Ok(review)
     }
 }

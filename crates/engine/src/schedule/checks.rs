@@ -105,10 +105,15 @@ impl<'a> Checks<'a> {
         let call = self.bench.workshop.interpreters.call(script, purpose, Some(arguments));
         let slow =
             |_| Unmeasured::once(format!("a script took over {} s", SCRIPT_TIMEOUT.as_secs()));
-        self.permitted(async { tokio::time::timeout(SCRIPT_TIMEOUT, call).await })
-            .await
-            .map_err(slow)?
-            .map_err(Unmeasured::once)
+        let ended =
+            self.permitted(async { tokio::time::timeout(SCRIPT_TIMEOUT, call).await }).await;
+        let secrets = &self.bench.workshop.secrets;
+        let returned =
+            ended.map_err(slow)?.map_err(|cause| Unmeasured::once(secrets.scrub_error(&cause)))?;
+        let masked = |value: Value| {
+            serde_json::from_str(&secrets.scrub(value.to_string())).unwrap_or_default()
+        };
+        Ok(returned.map(masked).map_err(|thrown| secrets.scrub_error(&thrown)))
     }
 
     pub async fn in_project(&self, slot: Slot<'_>, answer: &str) -> Result<Outcome, Unmeasured> {

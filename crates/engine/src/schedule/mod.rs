@@ -3,6 +3,7 @@
 //! It runs on one thread. The waiting is done by servers and child processes.
 
 mod checks;
+mod interrupt;
 mod marks;
 mod notes;
 mod replies;
@@ -20,12 +21,12 @@ use pcr_core::outcome::{Outcome, Unmeasured};
 use pcr_core::plan::{Draw, Observation, Plan, Side};
 use pcr_core::reply::Reply;
 use pcr_core::usage::{self, Meter};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::bench::Bench;
 use crate::subject::{Slot, Version};
 use crate::{Error, Event, Result};
 pub use checks::Checks;
+pub use interrupt::until_interrupted;
 pub use marks::Marker;
 use marks::Trial;
 pub use notes::Notes;
@@ -65,7 +66,9 @@ impl<'a> Scheduler<'a> {
                 self.notes.borrow_mut().fill(Notes::default());
             }
         };
-        until_interrupted(work)?;
+        let finished =
+            (!self.bench.is_interrupted.get()).then(|| until_interrupted(work)).transpose()?;
+        self.bench.is_interrupted.set(finished.flatten().is_none());
         Ok(plan)
     }
 
@@ -85,6 +88,8 @@ impl<'a> Scheduler<'a> {
             });
             let Some((draw, result)) = under_way.next().await else { return true };
             finished += 1;
+            // Stored trials never wait, and a signal is heard only between waits.
+            tokio::task::coop::consume_budget().await;
             plan.record(
                 draw,
                 result.as_ref().ok().map(|(outcome, handling)| Observation {
@@ -159,22 +164,4 @@ impl<'a> Scheduler<'a> {
     pub fn reply(&self, draw: Draw) -> Option<Reply> {
         self.replies.again(self.slots[draw.case], draw)
     }
-}
-
-/// `None` if a signal came first. Children lead their own groups and miss the terminal's signals,
-/// so it is dropping `work` that kills them.
-pub fn until_interrupted<T>(work: impl Future<Output = T>) -> Result<Option<T>> {
-    let failed =
-        |error: std::io::Error| Error::Environment(format!("cannot start the scheduler: {error}"));
-    let finished = pcr_process::block_on(async {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(tokio::select! {
-            biased;
-            _ = interrupt.recv() => None,
-            _ = terminate.recv() => None,
-            done = work => Some(done),
-        })
-    });
-    finished.map_err(failed)
 }

@@ -80,6 +80,11 @@ impl Store {
         if !ignore.exists() {
             fs::write(ignore, "/.gitignore\n/store.*\n").map_err(|error| failed(&error))?;
         }
+        // SQLite would leave read-only files of its own beside it.
+        if fs::metadata(folder.join("store.sqlite")).is_ok_and(|file| file.permissions().readonly())
+        {
+            return Err(failed(&std::io::Error::other("store.sqlite is read-only")));
+        }
         let mut connection =
             connect(&folder.join("store.sqlite")).map_err(|error| failed(&error))?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(
@@ -303,7 +308,7 @@ fn json<T: DeserializeOwned>(row: &Row) -> rusqlite::Result<T> {
 
 fn unusable(folder: &Path, error: &dyn std::error::Error) -> Error {
     Error::Environment(format!(
-        "cannot use the store in {}: {error}. Make room, mend its permissions, or name another folder in PCR_STORE. If it is damaged, delete it: that costs only new calls.",
+        "cannot use the store in {}: {error}. Make room, mend its permissions, or name another folder in PCR_STORE. If it is damaged, delete it: that costs new calls and its list of runs.",
         folder.display()
     ))
 }

@@ -11,11 +11,10 @@ use pcr_core::result::{Command, PromptResult};
 use serde_json::{Map, Value, json};
 
 use super::health::suites;
-use crate::bench::store_folder;
 use crate::config::{Config, PromptTable};
 use crate::git::Tree;
 use crate::store::Store;
-use crate::{Error, Options, Result, cases, files, job};
+use crate::{Error, Options, Result, cases, files, load};
 
 /// Cases for one drift. More would only repeat the point.
 const CASES_FOR_A_DRIFT: usize = 3;
@@ -37,7 +36,7 @@ pub struct NewCase {
 /// Returns a line for each case that was added.
 pub fn add(new: &NewCase, suite: Option<&Path>, options: &Options) -> Result<Vec<String>> {
     let config = Config::find(options.config.as_deref())?;
-    let runs = Store::open(&store_folder(&config))?
+    let runs = Store::open(&config.store_folder())?
         .runs(&[Command::Gate, Command::Monitor, Command::Run], 20)?;
     let is_asked = |prompt: &&PromptResult| {
         suite.is_none_or(|suite| files::absolute(suite) == Path::new(&prompt.suite))
@@ -198,9 +197,9 @@ fn append(
                 "the file does not end with its list of cases. Move that list last.",
             ));
         }
-        let (old, new): (Vec<_>, Vec<_>) =
-            all.iter().partition(|case| before.iter().any(|old| old.id == case.id));
-        let prompt = entry.file.as_ref().and_then(|_| job::prompt(entry, config).ok());
+        let ids: std::collections::HashSet<_> = before.iter().map(|case| &case.id).collect();
+        let (old, new): (Vec<_>, Vec<_>) = all.iter().partition(|case| ids.contains(&case.id));
+        let prompt = entry.file.as_ref().and_then(|_| load::prompt(entry, config).ok());
         for case in new {
             prompt.iter().try_for_each(|prompt| prompt.request(case).map(drop))?;
             if let Some(twin) = old.iter().find(|other| other.identity() == case.identity()) {

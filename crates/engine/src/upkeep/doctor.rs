@@ -7,12 +7,11 @@ use pcr_core::standing::Step;
 use pcr_core::text::count;
 use pcr_model::Model;
 
-use crate::bench::store_folder;
 use crate::config::Config;
 use crate::git::Tree;
 use crate::store::Store;
 use crate::workshop::Workshop;
-use crate::{Error, Options, Result, cases, job, review};
+use crate::{Error, Options, Result, cases, load, review};
 
 fn step(what: &str, found: Result<String>) -> Step {
     match found {
@@ -26,7 +25,7 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
         (Rc::new(Config::find(options.config.as_deref())?), Vec::new(), Vec::new());
     for entry in &config.prompts {
         let read = cases::load(&Tree::Disk, entry).and_then(|cases| {
-            let prompt = job::prompt(entry, &config)?;
+            let prompt = load::prompt(entry, &config)?;
             cases.iter().try_for_each(|case| prompt.request(case).map(drop))?;
             let size = count(cases.len(), "case");
             all.extend(cases);
@@ -34,14 +33,8 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
         });
         steps.push(step(&format!("prompt {}", entry.name), read));
     }
-    let tables = [
-        ("model", Some(&config.model)),
-        ("judge", config.judge.as_ref()),
-        ("embeddings", config.embeddings.as_ref()),
-    ];
-    for (role, table) in tables.into_iter().filter_map(|(role, table)| Some((role, table?.clone())))
-    {
-        if let Some(spec) = (Config { model: table, ..Config::clone(&config) }).model(options)? {
+    for (role, table) in config.tables() {
+        if let Some(spec) = config.seating(table).model(options)? {
             let name = pcr_model::Secrets::from_env().scrub(spec.name.clone());
             steps.push(step(
                 role,
@@ -65,7 +58,7 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
             Ok(workshop.describe().unwrap_or("no case runs code".into()))
         });
     steps.push(step("toolchains and confinement", tools));
-    let folder = store_folder(&config);
+    let folder = config.store_folder();
     if folder.exists() {
         steps.push(step(
             "store",

@@ -18,7 +18,7 @@ use crate::bench::Bench;
 use crate::config::{Config, PromptTable};
 use crate::git::Tree;
 use crate::schedule::{self, Checks, Marker};
-use crate::{Error, Options, Result, cases, files};
+use crate::{Error, Options, Result, cases, files, load};
 
 /// Fewer trials than this say nothing about a case.
 const LEAST_TRIALS: u32 = 3;
@@ -49,6 +49,19 @@ pub fn check(named: Option<&Path>, options: &Options) -> Result<Health> {
     let entries = suites(&config, named)?;
     let suites =
         entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
+    for (entry, cases) in entries.iter().zip(&suites) {
+        let prompt = entry
+            .file
+            .as_ref()
+            .filter(|_| entry.command.is_none())
+            .and_then(|_| load::prompt(entry, &config).ok());
+        // Only rendering shows what a Jinja prompt uses.
+        prompt.iter().for_each(|prompt| cases.iter().for_each(|case| _ = prompt.request(case)));
+        let may_be_used = |name: &str| name.len() <= 6 || name == "threshold";
+        cases::refuse_near_misses(cases, |name| {
+            prompt.as_ref().map_or(may_be_used(name), |prompt| prompt.uses(name))
+        })?;
+    }
     let bench = Bench::open(&config, options, &suites.iter().flatten().collect::<Vec<_>>(), None)?;
     let checks = Checks::new(&bench, &[]);
     let mut health = Vec::new();

@@ -11,6 +11,7 @@ use pcr_core::text::count;
 use pcr_core::verdict::{Standard, Status, Verdict};
 
 use crate::bench::Bench;
+use crate::config::{is_ci, named_store};
 use crate::recording::Replay;
 use crate::responder::Responder;
 use crate::schedule::Scheduler;
@@ -35,9 +36,17 @@ pub fn monitor(
 ) -> Result<RunResult> {
     let options = &Options { fresh: true, apart: true, ..options.clone() };
     let (mut subjects, bench, config) = job::single(files, true, options)?;
-    let path = config.folder.join(".pcr/bank.jsonl");
-    let paths = [path.clone()];
-    let bank = Rc::new(Replay::open(if path.exists() && !accept { &paths } else { &[] })?);
+    let [cached, committed] =
+        [config.store_folder().join("store.bank.jsonl"), config.folder.join(".pcr/bank.jsonl")];
+    let paths: Vec<_> = [&cached, &committed]
+        .into_iter()
+        .filter(|path| path.exists() && !accept)
+        .cloned()
+        .collect();
+    let bank = Rc::new(Replay::open(&paths)?);
+    // A job's checkout is thrown away, but it caches a store that it names.
+    let (is_job, has_cache) = (is_ci() && !accept, named_store().is_some());
+    let path = if is_job && has_cache { cached } else { committed };
     let is_banked = |subject: &Subject, case: usize| {
         let digest = subject.candidate.requests[case].map(|asked| asked.digest);
         (0..BANKED).all(|sample| {
@@ -49,14 +58,22 @@ pub fn monitor(
         .filter_map(|subject| subject.part(|case| !is_banked(subject, case)))
         .collect();
     let banked = count(missing.iter().map(|subject| subject.cases.len()).sum(), "case");
-    let note =
-        format!("commit {}, which now has {BANKED} replies to each of {banked}.", path.display());
+    let note = match is_job {
+        true => format!(
+            "run `pcr monitor` yourself and commit its bank. This job's replies to {banked} last only as long as its files."
+        ),
+        false => format!(
+            "commit {}, which now has {BANKED} replies to each of {banked}.",
+            path.display()
+        ),
+    };
 
     let replaces = accept && options.ids.is_empty() && options.tags.is_empty() && files.is_none();
     let doubts = if missing.is_empty() {
         None
     } else {
-        add_to_bank(&missing, &path, replaces, &bench, events)?
+        add_to_bank(&missing, &path, replaces, &bench, events)?.or((is_job && !has_cache)
+            .then(|| format!("{banked} had no banked replies to compare with")))
     };
     subjects = subjects
         .iter()

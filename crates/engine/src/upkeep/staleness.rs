@@ -32,6 +32,7 @@ pub fn find(suite: &Path, project: &Path, cases: &[Case]) -> Result<Vec<Option<S
         case.place.rsplit(':').next().and_then(|line| line.parse::<usize>().ok()).unwrap_or(1)
     };
 
+    let mut last_changed = std::collections::HashMap::new();
     let advice = |(n, case): (usize, &Case)| {
         let end = cases.get(n + 1).map_or(edited.len(), |next| (line(next) - 1).max(line(case)));
         // Its last lines change whenever a case is added after it.
@@ -48,8 +49,9 @@ pub fn find(suite: &Path, project: &Path, cases: &[Case]) -> Result<Vec<Option<S
             case.text("origin").map(|origin| origin.split([':', '#']).next().unwrap_or(origin))
         {
             let path = [project.join(origin)];
-            let changed = repo.as_ref().and_then(|repo| {
-                repo.on_paths(&["log", "-1", "--format=%at"], &path)
+            let changed = *last_changed.entry(path.clone()).or_insert_with(|| {
+                repo.as_ref()?
+                    .on_paths(&["log", "-1", "--format=%at"], &path)
                     .ok()?
                     .trim()
                     .parse::<i64>()

@@ -137,7 +137,7 @@ impl Service {
             _ => base,
         };
         let problem = format!(
-            "the base URL is missing or not an HTTP address. Give `--base-url` or {}, like `http://127.0.0.1:8080/v1`.",
+            "the base URL is missing or does not start with `http://` or `https://`. Give `base_url` in pcr.toml, `--base-url` or {}, like `http://127.0.0.1:8080/v1`.",
             self.url_variable
         );
         let mut url = Url::parse(&base)
@@ -178,6 +178,13 @@ impl Service {
         secrets: &mut Secrets,
     ) -> Result<(Endpoint, String), String> {
         let url = self.url(model, spec)?;
+        let is_secret = |name: &str| {
+            ["key", "token", "sig", "code"].iter().any(|word| name.to_lowercase().contains(word))
+        };
+        url.query_pairs()
+            .filter(|(name, _)| is_secret(name))
+            .for_each(|(_, key)| secrets.add_key(&key));
+        url.password().into_iter().for_each(|password| secrets.add_key(password));
         let named = spec.api_key_env.as_deref().map(|name| (name, self.keys[0].1));
         let (source, mut header) = named
             .or(self.keys.iter().copied().find(|(name, _)| variable(name).is_some()))

@@ -2,6 +2,7 @@
 
 use pcr_core::edit::Rating;
 use pcr_core::standing::{Log, Standing, Step};
+use pcr_core::text::count;
 use pcr_core::verdict::Verdict;
 
 use super::edit::{self, risk_style};
@@ -50,7 +51,11 @@ pub fn standing(standing: &Standing) -> String {
             (GREEN.bold(), "OK"),
             (PLAIN, &format!(": this may merge into {}", standing.base)),
         ]),
-        _ => page.line(&[(RED.bold(), "Prompt change without green gate.")]),
+        _ => {
+            let missing = count(standing.steps.iter().filter(|step| !step.done).count(), "step");
+            let rest = format!(" The gate is its trials and its review, with {missing} to go.");
+            page.line(&[(RED.bold(), "Prompt change without green gate."), (PLAIN, &rest)])
+        }
     }
     standing
         .prompts

@@ -40,7 +40,7 @@ pub fn blame(blame: &Blame) -> String {
     if blame.culprits.is_empty() && blame.doubts.is_empty() {
         page.line(&[
             (GREEN.bold(), "Nothing to blame"),
-            (PLAIN, ": the gate found no regression and no drift."),
+            (PLAIN, ": no edit caused a regression or drift."),
         ]);
     }
     spent(&mut page, &blame.spent, None);

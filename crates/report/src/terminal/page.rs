@@ -15,6 +15,13 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// The text on one line, with unsafe characters spelt out.
 pub fn escape(text: &str) -> String {
+    let mut page = Page::default();
+    page.line(&[(PLAIN, text)]);
+    page.0.pop();
+    page.0
+}
+
+fn spelt_out(text: &str) -> String {
     let escaped = visible(text).replace('\t', "    ").replace('\n', "\\n");
     // CI runners obey these anywhere in a line of a log.
     escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
@@ -30,7 +37,7 @@ impl Page {
             // GitHub's runner obeys a line that starts with two colons.
             let guard = if at_start && text.trim_start().starts_with("::") { "\\" } else { "" };
             at_start &= text.trim().is_empty();
-            let _ = write!(self.0, "{style}{guard}{}{style:#}", escape(text));
+            let _ = write!(self.0, "{style}{guard}{}{style:#}", spelt_out(text));
         }
         self.0.push('\n');
     }

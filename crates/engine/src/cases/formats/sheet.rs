@@ -98,7 +98,7 @@ pub(super) fn entry(text: &str, case: &Value) -> Result<String, Problem> {
         let column = table.names.iter().position(|name| fits(name.to_lowercase()));
         let column = column
             .ok_or((table.line, format!("the new case needs a column `{field}`. Add it.")))?;
-        row[column] = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        row[column] = crate::data::as_text(value);
     }
     let mut writer = WriterBuilder::new().delimiter(table.separator).from_writer(Vec::new());
     writer.write_record(row).expect("it writes to memory");

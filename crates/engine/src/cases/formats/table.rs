@@ -56,9 +56,13 @@ fn is_blank(row: &StringRecord) -> bool {
 
 /// Whether a row names an id or a check.
 fn is_header(row: &StringRecord) -> bool {
-    let is_known =
-        |name: String| ["id", "test_call"].contains(&&*name) || super::sheet::is_assertion(&name);
-    row.len() > 1 && row.iter().any(|name| is_known(name.trim().to_lowercase()))
+    row.len() > 1
+        && (names_check(row) || row.iter().any(|name| name.trim().eq_ignore_ascii_case("id")))
+}
+
+fn names_check(row: &StringRecord) -> bool {
+    let is_check = |name: String| name == "test_call" || super::sheet::is_assertion(&name);
+    row.iter().any(|name| is_check(name.trim().to_lowercase()))
 }
 
 impl Table {
@@ -137,6 +141,10 @@ impl Table {
     fn new(name: Option<String>, separator: u8, mut rows: Vec<Row>) -> Result<Self, Problem> {
         rows.retain(|(_, row)| !is_blank(row));
         let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
+        // `id` may be a value, as it is for Indonesian. A title is narrower than its table.
+        let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
+        let is_value = |row| !names_check(row) && filled(&rows[0].1) >= filled(row);
+        let at = if at > 0 && is_value(&rows[at].1) { 0 } else { at };
         let (line, header) =
             rows.drain(..rows.len().min(at + 1)).next_back().unwrap_or((1, StringRecord::new()));
         let last_named = header.iter().rev().position(|name| !name.trim().is_empty());
@@ -176,6 +184,7 @@ impl Table {
 
     pub fn has_header(&self) -> bool {
         is_header(&self.names.iter().collect())
+            || self.names.iter().any(|name| name.eq_ignore_ascii_case("test"))
     }
 
     /// Each named cell of a row, blank where the row is short.

@@ -38,6 +38,12 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     }
     let candidates = candidate_files()?;
     let (mut report, mut prompts) = (Vec::new(), find_prompts(&candidates));
+    if prompts.is_empty()
+        && Repo::around(Path::new("."))
+            .is_some_and(|repo| repo.root != files::absolute(Path::new("")))
+    {
+        report.push("Only this folder was searched. For the whole repository, run `pcr init` at its root instead.".into());
+    }
     if prompts.is_empty() && !Path::new("prompts/system.txt").exists() {
         files::write("prompts/system.txt".as_ref(), b"You are a helpful assistant.\n")?;
         report.push("Found no prompt, so wrote prompts/system.txt as a start.".into());

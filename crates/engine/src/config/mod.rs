@@ -1,7 +1,9 @@
 //! `pcr.toml`.
 
+mod model;
+
 use std::collections::{BTreeMap, HashSet};
-use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,15 +11,13 @@ use std::time::Duration;
 use pcr_check::toolchain::Recipe;
 use pcr_core::language::Language;
 use pcr_core::policy::Table;
-use pcr_core::request::Settings;
-use pcr_core::usage::Prices;
-use pcr_model::ModelSpec;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::git::Tree;
-use crate::{Error, Options, Result, Template, data, files, promptfoo};
+use crate::{Error, Result, Template, data, files, promptfoo};
+pub use model::{ModelTable, same_service};
 
 pub const FILE_NAME: &str = "pcr.toml";
 
@@ -48,34 +48,8 @@ pub struct Config {
     pub promptfoo_env: promptfoo::provider::Env,
     #[serde(skip)]
     pub notes: Vec<String>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ModelTable {
-    pub name: Option<String>,
-    pub base_url: Option<String>,
-    pub api_key_env: Option<String>,
     #[serde(skip)]
-    pub api_key: Option<String>,
-    pub temperature: Option<f64>,
-    pub top_p: Option<f64>,
-    pub max_tokens: Option<u64>,
-    pub max_completion_tokens: Option<u64>,
-    pub reasoning_effort: Option<String>,
-    pub seed: Option<i64>,
-    pub stop: Option<Vec<String>>,
-    /// Each with a `name`, and perhaps a `description` and `parameters`.
-    pub tools: Option<Vec<Map<String, Value>>>,
-    /// Further fields of the request, and further headers.
-    pub body: Option<Map<String, Value>>,
-    #[serde(default)]
-    pub headers: BTreeMap<String, String>,
-    pub prices: Option<Prices>,
-    pub timeout: Option<Seconds>,
-    pub retries: Option<u8>,
-    pub concurrency: Option<NonZeroU16>,
-    pub depends: Option<Vec<String>>,
+    pub base_key_variables: Vec<String>,
 }
 
 /// A prompt under review. Once loaded, its paths start from the current folder.
@@ -170,6 +144,16 @@ impl Config {
         }
     }
 
+    /// Of a file that cannot be read whole, the rules of review still hold.
+    pub fn rules_only(tree: &Tree, path: &Path) -> Self {
+        let review = || {
+            let mut table: toml::Table =
+                tree.read(path, files::MAX_CONFIG_MIB).ok()?.parse().ok()?;
+            table.remove("review")?.try_into().ok()
+        };
+        Self { review: review().unwrap_or_default(), ..Self::absent(path) }
+    }
+
     pub fn at(tree: &Tree, path: &Path) -> Result<Self> {
         if promptfoo::is_config(path) {
             return promptfoo::config(tree, path);
@@ -229,9 +213,7 @@ impl Config {
     pub fn for_prompt(self: &Rc<Self>, entry: &PromptTable) -> Rc<Self> {
         let is_own = |own: &&PromptTable| own.name == entry.name;
         match &self.prompts.iter().find(is_own).unwrap_or(entry).promptfoo {
-            Some(pairing) => {
-                Rc::new(Self { model: pairing.provider.model.clone(), ..Self::clone(self) })
-            }
+            Some(pairing) => Rc::new(self.seating(&pairing.provider.model)),
             None => self.clone(),
         }
     }
@@ -248,73 +230,13 @@ impl Config {
         suites.chain([self.path.clone()]).collect()
     }
 
-    /// Where a key would go, and which.
-    pub fn endpoint(&self, options: &Options) -> impl PartialEq + use<> {
-        self.model(options).ok().flatten().map(|spec| {
-            let receiver =
-                if pcr_model::is_program(&spec.name) { spec.name } else { service(&spec.name) };
-            (receiver, spec.base_url, spec.api_key_env, spec.headers)
-        })
+    pub fn store_folder(&self) -> PathBuf {
+        named_store().unwrap_or(self.folder.join(".pcr/store"))
     }
 
     /// The folder as a path that can be opened.
     pub fn root(&self) -> PathBuf {
         self.folder.join(".")
-    }
-
-    /// The model that the flags and this file name together, if they name one.
-    pub fn model(&self, options: &Options) -> Result<Option<ModelSpec>> {
-        let table = &self.model;
-        let Some(name) = options.model.as_ref().or(table.name.as_ref()) else { return Ok(None) };
-        // The flag sets the limit under whichever name the file uses.
-        let (limit, other_limit) = match table.max_completion_tokens {
-            Some(limit) => (table.max_tokens, Some(options.max_tokens.unwrap_or(limit))),
-            None => (options.max_tokens.or(table.max_tokens), None),
-        };
-        let settings = [
-            ("temperature", json!(options.temperature.or(table.temperature))),
-            ("top_p", json!(table.top_p)),
-            ("max_tokens", json!(limit)),
-            ("max_completion_tokens", json!(other_limit)),
-            ("reasoning_effort", json!(table.reasoning_effort)),
-            ("seed", json!(table.seed)),
-            ("stop", json!(table.stop)),
-            ("tools", json!(table.tools)),
-            ("body", json!(table.body)),
-        ];
-        let settings: Settings = settings
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(name, value)| (name.into(), value))
-            .collect();
-        let timeout = options
-            .timeout
-            .map(Seconds::try_from)
-            .transpose()
-            .map_err(|e| Error::at("--timeout", e))?;
-        // One service's address and secrets must not reach another.
-        let blank = ModelTable::default();
-        let access = if table.name.as_ref().is_none_or(|own| same_service(own, name)) {
-            table
-        } else {
-            &blank
-        };
-        Ok(Some(ModelSpec {
-            name: name.clone(),
-            base_url: options.base_url.clone().or(access.base_url.clone()),
-            api_key_env: access.api_key_env.clone(),
-            api_key: access.api_key.clone(),
-            settings,
-            timeout: timeout
-                .or(table.timeout)
-                .map_or(ModelSpec::DEFAULT_TIMEOUT, |seconds| seconds.0),
-            retries: table.retries.map_or(ModelSpec::DEFAULT_RETRIES, usize::from),
-            // A command typed here runs here.
-            folder: if options.model.is_some() { ".".into() } else { self.root() },
-            project: self.root(),
-            keyless: options.dry_run,
-            headers: access.headers.clone(),
-        }))
     }
 }
 
@@ -333,12 +255,8 @@ pub fn nearest(tree: &Tree) -> Option<PathBuf> {
     None
 }
 
-fn service(name: &str) -> String {
-    name.split(':').next().unwrap_or_default().trim().to_lowercase()
-}
-
-pub fn same_service(a: &str, b: &str) -> bool {
-    service(a) == service(b)
+pub fn named_store() -> Option<PathBuf> {
+    std::env::var_os("PCR_STORE").filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 /// There, the code under review may be a stranger's while the keys are the team's.
