@@ -15,7 +15,7 @@ use crate::outcome::{Failure, FailureKind, Outcome};
 pub struct Assertion {
     pub negated: bool,
     pub expectation: Expectation,
-    /// Its share of a score. With none, it cannot fail.
+    /// Its share of a score. At 0, it cannot fail.
     pub weight: f64,
     /// Makes of the reply what this assertion reads.
     pub transform: Option<Arc<Script>>,

@@ -134,7 +134,9 @@ impl Sandbox {
             .env("HOME", folder)
             .env("TMPDIR", folder)
             .env("LC_ALL", "C")
-            .env("CCACHE_DISABLE", "1");
+            .env("CCACHE_DISABLE", "1")
+            // Some builds of Node.js stop if they may not read their own.
+            .env("OPENSSL_CONF", "/dev/null");
         launch(&mut command);
         limit(&mut command, role, limits);
         supervise(&mut command, b"", limits.output_bytes, |pid| watchdog::watch(pid, role, limits))

@@ -51,14 +51,15 @@ impl<'a> Checks<'a> {
 
     /// Starts every toolchain that the checks need.
     pub async fn ready(&self) -> Result<(), Unmeasured> {
-        let start = async {
+        // Made on the heap, as every trial would else have room for it.
+        let start = async || {
             self.bench.workshop.start().await?;
             for (build, case) in &self.builds {
                 sandbox(build, case).await?;
             }
             Ok(())
         };
-        self.ready.get_or_init(|| Box::pin(start)).await.clone()
+        self.ready.get_or_init(|| Box::pin(start())).await.clone()
     }
 
     /// One of the case's code checks, or else its tests.

@@ -33,7 +33,10 @@ impl Notes {
                 match self.failures.iter_mut().find(|(_, _, known)| known.kind == failure.kind) {
                     Some(seen) if sample < seen.1 => *seen = (seen.0 + 1, sample, failure),
                     Some(seen) => seen.0 += 1,
-                    None => self.failures.push((1, sample, failure)),
+                    None => {
+                        self.failures.reserve_exact(1);
+                        self.failures.push((1, sample, failure))
+                    }
                 }
             }
             (Side::Baseline, Ok(Outcome::Fail(_))) | (Side::Candidate, Ok(Outcome::Pass)) => {}

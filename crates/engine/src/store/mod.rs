@@ -293,6 +293,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.busy_timeout(Duration::from_secs(60))?;
     // With the log, a commit survives `kill -9` without waiting for the disk.
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
+    // The system caches the file too.
+    connection.execute_batch("PRAGMA cache_size = -1024;")?;
     Ok(connection)
 }
 
