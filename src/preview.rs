@@ -46,12 +46,13 @@ pub fn show<T>(as_json: bool, work: impl FnOnce(&dyn Fn(Event)) -> Result<T>) ->
             .requests
             .iter()
             .map(|Request { case, sample, body }| format!("{case}, sample {sample}: {body}"));
-        let cost =
-            preview.cost.map_or("at an unknown cost: `[model.prices]` is not set".into(), |cost| {
+        let cost = preview
+            .cost
+            .map_or("at an unknown cost: the model's prices are not set".into(), |cost| {
                 format!("for roughly ${cost:.4}")
             });
         let summary = format!(
-            "This would make {}, {cost}. Suspects in a gate take more.",
+            "This would make {}, {cost}. Judges, and suspects in a gate, take more.",
             count(preview.calls, "model call")
         );
         output::lines(requests.chain([summary]))

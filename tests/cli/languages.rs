@@ -292,6 +292,18 @@ fn a_fix_is_found_among_warnings_sketches_and_the_models_own_tests() {
             "def main():\n    return math.floor(2) * len(os.sep)\nmain()",
         ),
         (
+            "python",
+            "import sys\nsys.path.append('..')\nimport elsewhere\ndef f(): pass",
+            "f()",
+            "def f(): return 1",
+        ),
+        (
+            "cpp",
+            "#include <array>",
+            "f()[0] > 0 && f() == std::array<int, 2>{1, 2}",
+            "std::array<int, 2> f() { return {1, 2}; }",
+        ),
+        (
             "js",
             "const U = {};",
             "U.f(1) === 1",
@@ -330,6 +342,27 @@ fn a_driver_whose_checks_never_ran_does_not_pass() {
         ("js", "async function main() { console.assert(await f() === 1) }\nmain()", js),
         ("js", "const one = 1\nf().then((n) => console.assert(n === one));", js),
         ("js", ";(async () => {\n  console.assert(await f() === 1)\n})()", js),
+        (
+            "js",
+            "async function _run() { console.assert(await f() === 1) } if (require.main === module) { void _run(); }",
+            js,
+        ),
+        ("js", "[1].forEach(async (n) => { console.assert(await f() === n) })", js),
+        (
+            "js",
+            "f(); f().then(() => new Promise(() => {})).then(() => assert.fail());\nPromise.reject(1).then(() => console.assert(false)).catch(async n => { console.assert(await f() === n) })",
+            js,
+        ),
+        (
+            "rust",
+            "#[test]\nfn one() { assert!(f() == 1); }\nfn main() { std::process::exit(0); }",
+            rust,
+        ),
+        (
+            "rust",
+            "mod own { pub fn die() -> ! { std::process::exit(1) } }\nuse std::process::exit;\nfn main() { match f() { 1 => exit(0), _ => own::die() } }",
+            rust,
+        ),
         ("rust", "// no #[test] here\nfn main() { assert!(f() == 1); }", rust),
         ("rust", "#[test]\nfn one() {}\nfn main() { assert!(f() == 1); }", rust),
         ("rust", "fn main() { std::process::exit(1 - f()); }", rust),
@@ -351,7 +384,9 @@ fn a_driver_whose_checks_never_ran_does_not_pass() {
         command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
     });
     for (language, check, value, cause) in [
-        ("python", "test", "N = 5\ndef check():\n    assert f(N)", "never calls it"),
+        ("python", "test", "N = [(5, 1)]\ndef check():\n    assert f(N)", "never calls it"),
+        ("python", "test", "class Checks:\n    def one(self): assert f()", "never calls it"),
+        ("js", "test_call", "f(1) > 9, f(0) === 0", "several claims"),
         ("cpp", "test_call", "f(1) == 9, f(0) == 0", "several claims"),
         ("python", "test_call", "[f(1) == 9, f(0) == 0]", "several claims"),
     ] {

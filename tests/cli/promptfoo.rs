@@ -197,3 +197,85 @@ fn what_is_not_supported_is_refused_by_name() {
             .says("p.json");
     }
 }
+
+#[test]
+fn text_in_a_default_variable_is_gated_as_the_prompt() {
+    let project = Project::new();
+    let tests = "[{description: tone, assert: [{$ref: 'a.yaml#/polite'}]}, {description: other, assert: [{type: contains, value: Be}]}]";
+    project
+        .write("sys.txt", "Be polite.")
+        .write("a.yaml", "polite: {type: contains, value: polite}");
+    project.write("p.yaml", format!("prompts: ['{{{{sys}}}}']\nproviders: [echo]\ndefaultTest: {{vars: {{sys: 'file://sys.txt'}}}}\ntests: {tests}"));
+    project.ok(
+        "git init -qb main; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a",
+    );
+    assert_eq!(
+        project.write("sys.txt", "Be rude.").json("gate --config p.yaml").exits(1).statuses(),
+        ["regressed", "passing"]
+    );
+}
+
+#[test]
+fn templates_treat_text_and_objects_as_javascript_does() {
+    for (template, wanted) in [
+        ("{% if age >= 18 %}adult{% else %}minor{% endif %}", "minor"),
+        (
+            "{{ age*2 }} {{ 18 > age }} {{ age == 5 }} {{ age === 5 }} {{ 'age > 1' }} {{ age.length - 1 }}",
+            "10 true true false age > 1 0",
+        ),
+        ("{% for k, v in o %}{{ k }}={{ v }}{% endfor %} {{ all }}", r#"a=1 [{"a":1}]"#),
+        ("{{ 'foo bar baz' | truncate(9) }} {{ 'a b' | urlencode }}", "foo bar... a%20b"),
+    ] {
+        let test = json!({"vars": {"age": "5", "o": {"a": 1}, "all": [{"a": 1}]}, "assert": [{"type": "equals", "value": wanted}]});
+        let config = json!({"prompts": [template], "providers": ["echo"], "tests": [test]});
+        Project::new().write("p.json", config.to_string()).pcr("run --config p.json").exits(0);
+    }
+}
+
+#[test]
+fn each_setting_goes_where_its_service_wants_it() {
+    let schema = json!({"type": "json_schema", "json_schema": {"name": "n"}});
+    for (id, config, pointer, wanted) in [
+        (
+            "openai:responses:m",
+            json!({"instructions": "First."}),
+            "/instructions",
+            json!("First.\n\nOwn."),
+        ),
+        (
+            "openai:responses:m",
+            json!({"response_format": schema}),
+            "/text/format",
+            json!({"type": "json_schema", "name": "n"}),
+        ),
+        (
+            "google:m",
+            json!({"systemInstruction": "First."}),
+            "/systemInstruction/parts/1/text",
+            json!("Own."),
+        ),
+        (
+            "google:m",
+            json!({"topK": 3, "generationConfig": {"seed": 1}}),
+            "/generationConfig",
+            json!({"seed": 1, "topK": 3}),
+        ),
+        (
+            "ollama:m",
+            json!({"top_k": 3, "num_ctx": 9}),
+            "/options",
+            json!({"top_k": 3, "num_ctx": 9}),
+        ),
+        ("anthropic:m", json!({"thinking": {"budget_tokens": 2000}}), "/max_tokens", json!(3024)),
+    ] {
+        let prompt =
+            json!([{"role": "system", "content": "Own."}, {"role": "user", "content": "Hi."}])
+                .to_string();
+        let tests = json!([{"assert": [{"type": "contains", "value": "a"}]}]);
+        let config = json!({"prompts": [prompt], "providers": [{"id": id, "config": config}], "tests": tests});
+        let ran = Project::new()
+            .write("p.json", config.to_string())
+            .json("run --config p.json --dry-run --base-url http://127.0.0.1:1");
+        assert_eq!(ran.value()["requests"][0]["body"].pointer(pointer), Some(&wanted), "{id}");
+    }
+}

@@ -93,3 +93,18 @@ fn in_a_repository_only_the_last_job_leaves_evidence() {
     repo.pcr("approve -m Read.").exits(1);
     repo.ok("pcr gate --replay scratch; pcr approve -m Read.");
 }
+
+#[test]
+fn shards_of_two_versions_of_a_script_do_not_add_up_until_they_are_run_again() {
+    let project = Project::new();
+    let shard = |n| {
+        format!(
+            "run new.txt cases.json --model 'command:sh m.sh' --shard {n}/2 --record shards/{n}.jsonl"
+        )
+    };
+    project.text_cases(8).write("m.sh", "echo bad").pcr(&shard(1)).exits(0);
+    project.write("m.sh", "echo good").pcr(&shard(2)).exits(0);
+    project.pcr("run new.txt cases.json --replay shards").exits(3).says("is of other");
+    project.pcr(&shard(1)).exits(0);
+    project.pcr("run new.txt cases.json --replay shards").exits(0);
+}

@@ -212,7 +212,7 @@ fn recording_never_overwrites_another_file() {
     let server = breaks_c1();
     let project = Project::served_by(&server, "");
     project.text_cases(1).pcr(&format!("{RUN} --record old.txt")).exits(2).says("old.txt:1");
-    project.pcr(&format!("{RUN} --record missing/r.jsonl")).exits(2);
+    project.pcr(&format!("{RUN} --record old.txt/r.jsonl")).exits(2);
     assert_eq!((project.read("old.txt").as_str(), server.count()), ("old", 0));
 }
 

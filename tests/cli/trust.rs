@@ -185,3 +185,17 @@ fn a_case_can_be_the_first_in_its_file() {
         project.pcr("cases check s").exits(0).says("2/2");
     }
 }
+
+#[test]
+fn the_hooks_guard_a_prompt_that_cannot_be_read() {
+    let chat = "temperature: 1\nmessages: [{role: system, content: Be kind.}]";
+    let repo = Repo::with(1, &ENTRY.replace("prompt.txt", "prompt.yml"), |project| {
+        _ = project.write("prompt.yml", chat)
+    });
+    repo.ok("git commit -q --allow-empty -m other");
+    repo.edit("prompt.yml", "kind", "rude")
+        .sh("git commit -qam edit")
+        .exits(1)
+        .says("`temperature`");
+    repo.ok("rm pcr.toml prompt.txt; pcr init --model echo; grep 'key = .messages' pcr.toml");
+}

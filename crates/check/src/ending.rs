@@ -30,6 +30,13 @@ pub fn unfinished(case: &Case, reply: &Reply, settings: &Settings) -> Option<Fai
         Finish::CutOff => {
             let limit = settings.iter().find(|(name, _)| name.starts_with("max_"));
             let message = match limit {
+                _ if reply
+                    .finish_reason
+                    .as_ref()
+                    .is_some_and(|reason| reason.contains("context")) =>
+                {
+                    "the request and the reply filled the model's context window".into()
+                }
                 Some((name, value)) => {
                     format!("the reply reached the token limit, {name} = {value}")
                 }
@@ -42,7 +49,13 @@ pub fn unfinished(case: &Case, reply: &Reply, settings: &Settings) -> Option<Fai
         Finish::Refused if reply.text.is_empty() => {
             (FailureKind::Refusal, "the provider's filter withheld the reply".into())
         }
-        Finish::Refused => (FailureKind::Refusal, one_line(&reply.text, 120)),
+        Finish::Refused => {
+            let said =
+                |reason: &&String| !["stop", "completed", "refusal"].contains(&reason.as_str());
+            let reason =
+                reply.finish_reason.as_ref().filter(said).map(|reason| format!(" ({reason})"));
+            (FailureKind::Refusal, one_line(&reply.text, 120) + &reason.unwrap_or_default())
+        }
         Finish::ToolCall => {
             (FailureKind::ToolCall, "the model called a tool instead of answering".into())
         }

@@ -145,6 +145,8 @@ impl Case {
 /// What only a promptfoo test has.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Extras {
+    /// Of the text that it gets from `defaultTest`, where teams keep parts of the prompt.
+    pub inherited: Option<Digest>,
     /// Put around the prompt.
     pub prefix: String,
     pub suffix: String,

@@ -105,6 +105,7 @@ fn a_rule_is_a_rule_however_it_is_written() {
         ("# Prefer readable code", "# Be concise", Risk::High),
         ("Refuse these:\n- refunds", "Approve these:\n- refunds", Risk::High),
         ("**Throw on errors**", "", Risk::High),
+        ("## Use formal tone", "## Use casual tone", Risk::High),
         ("Prefer C#.", "Prefer C.", Risk::High),
         (example, &example.replace("    g", "g"), Risk::High),
         (example, &example.replace("    ", "  "), Risk::Low),

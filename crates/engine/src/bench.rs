@@ -125,7 +125,7 @@ impl Bench {
     pub fn seal(&self, subjects: &[Subject], repeats: u32, doubts: &[String]) -> Result<()> {
         match (self.shard, self.recorder.borrow_mut().as_mut()) {
             (Some(shard), Some(recorder)) if doubts.is_empty() => {
-                recorder.note(Note::Shard(Seal { shard, job: shard::job(subjects, repeats) }))
+                recorder.note(Note::Shard(Seal::new(shard, subjects, repeats)))
             }
             _ => Ok(()),
         }

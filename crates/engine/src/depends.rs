@@ -112,14 +112,14 @@ pub fn tracked(repo: &Repo, tree: &Tree, own: &[PathBuf]) -> Result<(Vec<PathBuf
     Ok((listing.into_keys().collect(), digest))
 }
 
-/// All that makes the replies of a `command:` model its own.
+/// Of the files that a `command:` model declares, and of all that makes its replies its own.
 pub fn of_model(
     line: &str,
     folder: &Path,
     config: &Config,
     tree: &Tree,
     own: &[PathBuf],
-) -> Result<Digest> {
+) -> Result<[Digest; 2]> {
     let patterns = config.model.depends.as_deref();
     let mut parts =
         vec![contents(&declared(line, folder, patterns.unwrap_or_default(), config, tree)?, tree)?];
@@ -140,5 +140,5 @@ pub fn of_model(
     if let (Some(repo), None) = (repo, patterns) {
         parts.push(tracked(&repo, tree, own)?.1);
     }
-    Ok(Digest::of(parts))
+    Ok([parts[0], Digest::of(parts)])
 }

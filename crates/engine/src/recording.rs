@@ -170,10 +170,17 @@ impl Replay {
                     replay.labels.push(line.label);
                 }
             })?;
+            // A file that is recorded to again keeps its earlier jobs.
+            let last = notes
+                .iter()
+                .rev()
+                .find_map(|note| if let Note::Shard(seal) = note { Some(*seal) } else { None });
             for note in notes {
                 match note {
                     Note::Outcome(key, outcome) => _ = replay.outcomes.insert(key, outcome),
-                    Note::Shard(seal) => replay.seals.push(seal),
+                    Note::Shard(seal) => {
+                        replay.seals.extend(last.filter(|last| seal.goes_with(last)).map(|_| seal))
+                    }
                 }
             }
             replay.files.push((path.clone(), file));
@@ -201,7 +208,10 @@ impl Replay {
                 )
             }
         };
-        Err(Error::at(self.files[0].0.display(), problem))
+        Err(match self.seals.is_empty() {
+            true => Error::at(self.files[0].0.display(), problem),
+            false => Error::Environment(format!("the shards' files do not go together: {problem}")),
+        })
     }
 
     /// What a shard's toolchain made of a program, if it is this machine's too.
@@ -236,7 +246,8 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = OpenOptions::new().read(true).append(true).create(true).open(path);
+        let file = std::fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| OpenOptions::new().read(true).append(true).create(true).open(path));
         let file = file.map_err(|error| unreadable(path, error))?;
         let (mut written, mut last) = (HashMap::new(), [b'\n']);
         scan(path, &file, |line, _, _| _ = written.insert(line.key(), line.content()))?;

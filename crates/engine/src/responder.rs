@@ -21,6 +21,8 @@ pub struct Responder {
     pub identity: Digest,
     pub origin: Origin,
     pub prices: Option<Prices>,
+    /// Of the scripts that a `command:` model names.
+    pub scripts: Option<Digest>,
     agent: Option<Agent>,
 }
 
@@ -101,20 +103,24 @@ impl Responder {
         }
         let fix = "Pass `--model openai:NAME` or `--model command:PROGRAM`, or set `name` under `[model]` in pcr.toml.";
         let spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
-        if options.max_cost.is_some() && prices.is_none() && !spec.name.starts_with("openrouter:") {
-            let fix = "Give `input` and `output`, in dollars for a million tokens, under `[model.prices]`, for the model that `[model]` names.";
-            return Err(Error::at("--max-cost", format!("the model's prices are unknown. {fix}")));
+        if options.max_cost.is_some()
+            && prices.is_none()
+            && !spec.name.starts_with("openrouter:")
+            && spec.name != "echo"
+        {
+            let fix = "Give its `prices` in pcr.toml, as in `[model.prices]`, or its `inputCost` and `outputCost` in a promptfoo config.";
+            return Err(Error::at(
+                "--max-cost",
+                format!("the prices of {} are unknown. {fix}", label(&spec).model),
+            ));
         }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
-        let (mut parts, mut agent) = (vec![label(&spec).digest()], None);
+        let (mut parts, mut agent, mut scripts) = (vec![label(&spec).digest()], None, None);
         if let Some(line) = spec.provider().map_err(Error::Input)?.line() {
-            parts.push(depends::of_model(
-                &line,
-                &spec.folder,
-                around.config,
-                around.tree,
-                around.own,
-            )?);
+            let [named, all] =
+                depends::of_model(&line, &spec.folder, around.config, around.tree, around.own)?;
+            scripts = Some(named);
+            parts.push(all);
             agent = around.repo.map(|repo| Agent::new(&spec, repo, around.tree)).transpose()?;
         }
         let model =
@@ -126,6 +132,7 @@ impl Responder {
             identity: Digest::of(parts),
             origin: Origin::Live(Box::new(model)),
             prices,
+            scripts,
             agent,
         })
     }
@@ -136,6 +143,7 @@ impl Responder {
             label,
             origin: Origin::Recorded(replay),
             prices: None,
+            scripts: None,
             agent: None,
         }
     }
@@ -167,6 +175,7 @@ impl Responder {
             identity: self.identity,
             origin,
             prices: self.prices,
+            scripts: self.scripts,
             agent: Some(agent),
         }))
     }

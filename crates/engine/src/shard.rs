@@ -24,6 +24,23 @@ pub struct Seal {
     #[serde(flatten)]
     pub shard: Shard,
     pub job: Digest,
+    /// Of a `command:` model's scripts, which the last job need not have.
+    pub scripts: Option<Digest>,
+}
+
+impl Seal {
+    pub fn new(shard: Shard, subjects: &[Subject], repeats: u32) -> Self {
+        let scripts = subjects.iter().filter_map(|subject| subject.candidate.model.scripts);
+        Self {
+            shard,
+            job: job(subjects, repeats),
+            scripts: scripts.reduce(|a, b| Digest::of([a, b])),
+        }
+    }
+
+    pub fn goes_with(&self, other: &Self) -> bool {
+        (self.job, self.shard.of, self.scripts) == (other.job, other.shard.of, other.scripts)
+    }
 }
 
 impl FromStr for Shard {
@@ -61,12 +78,12 @@ pub fn job(subjects: &[Subject], repeats: u32) -> Digest {
 
 /// Why these are not all the shards of `job`.
 pub fn gap(seals: &[Seal], job: Digest) -> Option<String> {
-    let of = seals.first()?.shard.of;
+    let (first, of) = (seals.first()?, seals.first()?.shard.of);
     if let Some(Seal { shard, .. }) =
-        seals.iter().find(|seal| seal.job != job || seal.shard.of != of)
+        seals.iter().find(|seal| seal.job != job || !seal.goes_with(first))
     {
         return Some(format!(
-            "shard {}/{} is of other prompts, model, repeats or number of shards. Run every shard and this job on one commit, with the same flags",
+            "shard {}/{} is of other prompts, model, repeats or number of shards. Remove the files of earlier jobs, and run every shard and this job on one commit, with the same flags",
             shard.number, shard.of
         ));
     }

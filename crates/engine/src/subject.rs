@@ -111,7 +111,13 @@ impl Subject {
         let baseline = baseline
             .map(|side| version(side, &|n| twins.contains_key(&n) || is_new(&cases[n])))
             .transpose()?;
-        let candidate: Version = version(candidate, &|n| n >= suite)?;
+        let mut candidate: Version = version(candidate, &|n| n >= suite)?;
+        // Text that all cases inherit is part of the prompt, so the candidate never gets the old one.
+        let inherited = |n: usize| cases[n].promptfoo.as_ref().map(|extras| extras.inherited);
+        for (&old, &new) in edited.iter().filter(|(old, new)| inherited(**old) != inherited(**new))
+        {
+            candidate.requests[old] = candidate.requests[new];
+        }
 
         cases.iter_mut().for_each(|case| candidate.model.mask_assertions(case));
         Ok(Self { name, cases, edited, baseline, candidate, build: None, about: About::default() })

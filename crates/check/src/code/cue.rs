@@ -34,7 +34,7 @@ const PHRASES: [(Cue, &[&str]); 4] = [
 const DENIALS: &[&str] = &[
     "wrong fix", "incorrect fix", "bad fix", "tempting fix", "naive fix", "wrong solution", "incorrect solution",
     "bad solution", "tempting solution", "naive solution", "not use this", "don't use this", "not do this",
-    "don't do this", "not correct", "not the fix",
+    "don't do this",
 ];
 
 const SECOND_THOUGHTS: [&str; 6] = ["^wait", "^actually", "^oops", "^correction", "^sorry", "redo"];

@@ -79,7 +79,13 @@ pub fn examples(
             {
                 false
             }
-            ItemKind::Statement if holds_functions && asked(words[0]) => false,
+            ItemKind::Statement
+                if holds_functions
+                    && asked(words[0])
+                    && (words.contains(&"prototype") || !words.contains(&"console")) =>
+            {
+                false
+            }
             ItemKind::Declaration if matches!(item.language, Language::Rust | Language::Other) => {
                 words[0] == "let"
             }

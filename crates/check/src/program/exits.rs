@@ -10,14 +10,14 @@ pub fn reported(driver: &str, language: Language) -> Option<String> {
     let (mut text, mut at) = (String::new(), 0);
     while let Some(token) = tokens.next() {
         let is_exit = ["exit", "_exit", "_Exit", "quick_exit"].contains(&token.text)
-            && [";", "{", "}", ")", "::", "else"].contains(&before);
+            && [";", "{", "}", ")", "::", "else", ">"].contains(&before);
         if is_exit
             && let Some(open) = tokens.clone().next().filter(|next| next.text == "(")
             && let Some(close) = tokens.close()
         {
             text.extend([
                 &driver[at..open.end()],
-                "pcr_finished",
+                if language == Language::Rust { "crate::pcr_finished" } else { "pcr_finished" },
                 &driver[open.start..close.end()],
             ]);
             at = close.start;

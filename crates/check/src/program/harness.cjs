@@ -30,7 +30,7 @@ function linesAt(error) {
 console.assert = (holds, ...message) => {
   if (holds) return;
   const [line, next] = linesAt(new Error());
-  const claim = line.replace("pcr.watched = ", "").replace(/\($/, `(${next}`);
+  const claim = line.replace(/pcr\.enter\(\); try \{|\.\.\.pcr\.watch\(|\} finally \{ pcr.*?\}/g, "").replace(/\($/, `(${next}`);
   finish(`assertion ${claim} failed ${message.join(" ")}`);
 };
 
@@ -44,14 +44,24 @@ function crash(error) {
 
 process.on("uncaughtException", crash);
 
+/** @param {unknown} error */
+function rethrow(error) {
+  throw error;
+}
+
 const pcr = {
   fail: finish,
 
-  /** @param {unknown} value */
-  set watched(value) {
-    if (!(value instanceof Promise)) return;
-    pending += 1;
-    value.finally(() => pending--);
+  enter: () => pending++,
+  leave: () => pending--,
+
+  /** @param {Function} onValue @param {Function} onError */
+  watch(onValue, onError = rethrow) {
+    pcr.enter();
+    return [onValue, onError].map((handler) => (/** @type {unknown} */ result) => {
+      pcr.leave();
+      return handler ? handler(result) : result;
+    });
   },
 
   /** @param {() => Promise<unknown>} call @param {string} name */

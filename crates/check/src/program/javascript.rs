@@ -4,7 +4,7 @@ use pcr_core::language::Language;
 
 use super::{Claim, Driver, Fix, clashes, is_import, uncalled};
 use crate::code::items::items;
-use crate::code::lexer::{Kind, Lexer, is_name};
+use crate::code::lexer::{Kind, Lexer};
 
 pub fn join(fix: Fix, driver: Driver) -> String {
     let claim = |(n, claim): (usize, &Claim)| match *claim {
@@ -42,26 +42,53 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     format!("{start};pcr.drive(async (process) => {{{{\n{}\n}}}});\n", watched(&driver))
 }
 
-/// Hands the harness the value of each call that is a statement. If that is a promise which never
-/// settles, the checks behind it never ran.
+/// Has the harness count the async functions and `then`s that hold an assertion. If one never ends,
+/// its assertions never ran.
 fn watched(driver: &str) -> String {
-    let tokens: Vec<_> = Lexer::of(Language::JavaScript, driver).collect();
-    let (mut text, mut at, mut depth) = (String::new(), 0, 0);
-    for (n, pair) in tokens.windows(2).enumerate() {
-        let (token, next) = (pair[0], pair[1].text);
-        let starts = tokens[..n].last().is_none_or(|last| {
-            let may_end = last.kind != Kind::Punctuation || last.nesting() < 0;
-            last.text == ";"
-                || (may_end && token.kind == Kind::Word || last.text == "}")
-                    && driver[last.end()..token.start].contains('\n')
-        });
-        let is_call = (is_name(token.text) && ["(", "."].contains(&next))
-            || (token.text, next) == ("(", "async");
-        if depth == 0 && starts && is_call {
-            text.extend([&driver[at..token.start], "pcr.watched = "]);
-            at = token.start;
+    let (mut tokens, mut inserts) = (Lexer::of(Language::JavaScript, driver), Vec::new());
+    let mut previous = "";
+    while let Some(token) = tokens.next() {
+        let mut ahead = tokens.clone();
+        let wrapping = match (std::mem::replace(&mut previous, token.text), token.text) {
+            (".", "then") => Some(("(", "...pcr.watch(", ")")),
+            (_, "async") => {
+                skip_head(&mut ahead);
+                Some(("{", "pcr.enter(); try {", "} finally { pcr.leave(); }"))
+            }
+            _ => None,
+        };
+        if let Some((bracket, before, after)) = wrapping
+            && let Some(open) = ahead.clone().next().filter(|open| open.text == bracket)
+            && let Some(close) = ahead.close()
+            && asserts(&driver[open.start..close.start])
+        {
+            inserts.extend([(open.end(), before), (close.start, after)]);
         }
-        depth += token.nesting();
     }
-    text + &driver[at..]
+    inserts.sort_by_key(|(at, _)| *at);
+    let (mut text, mut from) = (String::new(), 0);
+    for (at, insert) in inserts {
+        text.extend([&driver[std::mem::replace(&mut from, at)..at], insert]);
+    }
+    text + &driver[from..]
+}
+
+/// Reads past a function's name, parameters and arrow.
+fn skip_head<'a>(tokens: &mut Lexer<'a>) {
+    let peek = |tokens: &Lexer<'a>| tokens.clone().next();
+    while peek(tokens).is_some_and(|next| next.kind == Kind::Word) {
+        tokens.next();
+    }
+    if peek(tokens).is_some_and(|next| next.text == "(") {
+        tokens.close();
+    }
+    if peek(tokens).is_some_and(|next| next.text == "=") {
+        tokens.nth(1);
+    }
+}
+
+/// `assert.fail` marks what must never run.
+fn asserts(code: &str) -> bool {
+    let code = code.replace("assert.fail", "").to_lowercase();
+    ["assert", "equal(", "expect(", "process.exit"].iter().any(|word| code.contains(word))
 }

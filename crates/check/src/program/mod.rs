@@ -8,6 +8,8 @@ mod python;
 mod rust;
 mod template;
 
+use std::collections::HashSet;
+
 use pcr_core::case::Case;
 use pcr_core::language::Language;
 use pcr_core::text::one_line;
@@ -62,7 +64,18 @@ impl Fix<'_> {
             case.test_calls.iter().flat_map(|call| split(call)).map(Claim::True).collect();
         let calls = (!claims.is_empty()).then_some(Driver::Claims(&claims));
         let drivers = calls.into_iter().chain(case.test.as_deref().map(Driver::Own));
-        drivers.map(|driver| self.join(driver)).collect()
+        let mut programs: Vec<_> = drivers.map(|driver| self.join(driver)).collect();
+        // Rust's tests are a build of their own, in which `main` does not run.
+        if let Some(test) = case
+            .test
+            .as_deref()
+            .filter(|test| self.language == Language::Rust && rust::has_tests(test))
+        {
+            let own = programs.pop().expect("the case has a `test`");
+            programs.extend(rust::has_main(test).then(|| own.clone()));
+            programs.push(Program { flags: &["--test"], ..own });
+        }
+        programs
     }
 
     pub fn throwing(self, call: &str, exception: Option<&str>) -> Program {
@@ -101,44 +114,55 @@ impl Fix<'_> {
                 )
             }
         };
-        let (faults, flags) = match driver {
-            Driver::Claims(claims) => (claims.iter().map(fault).collect(), &[][..]),
-            Driver::Own(test) if self.language == Language::Rust && rust::has_tests(test) => {
-                (Vec::new(), &["--test"][..])
-            }
-            Driver::Own(_) => Default::default(),
+        let faults = match driver {
+            Driver::Claims(claims) => claims.iter().map(fault).collect(),
+            Driver::Own(_) => Vec::new(),
         };
-        Program { text, faults, flags, is_sanitized: false }
+        Program { text, faults, ..Program::default() }
     }
 
-    /// The imports above the source's first function or class, less those whose names the fix declares.
+    /// The source's leading imports, and the later ones that the fix needs, less those whose names
+    /// it declares.
     fn kept_imports(self) -> String {
-        let own = items(self.language, self.code);
-        let is_body = |item: &Item| matches!(item.kind, ItemKind::Function | ItemKind::Scope);
-        let leading =
-            items(self.language, self.source).into_iter().take_while(|item| !is_body(item));
-        let is_guarded = |item: &Item| {
-            item.words().take(2).eq(["try", "import"]) || item.words().take(2).eq(["try", "from"])
+        let (own, source) = (items(self.language, self.code), items(self.language, self.source));
+        let leading = source
+            .iter()
+            .take_while(|item| is_import(item) || item.text.starts_with("#!["))
+            .count();
+        let used: HashSet<_> = Lexer::of(self.language, self.code).words().collect();
+        let is_needed = |item: &Item| {
+            let mut words =
+                item.words().skip_while(|word| *word == "try").take_while(|word| *word != "except");
+            let is_guarded = item.text.starts_with("try")
+                && words.next().is_some_and(|word| ["import", "from"].contains(&word));
+            (is_import(item) || is_guarded)
+                && words.any(|word| used.contains(word) && !IMPORTING.contains(&word))
         };
-        let kept = leading.filter(|item| {
-            is_guarded(item) || (is_import(item) && !own.iter().any(|other| clashes(item, other)))
-        });
-        kept.map(|import| format!("{}\n", import.text)).collect()
+        let kept = source
+            .iter()
+            .enumerate()
+            .filter(|(n, item)| if *n < leading { is_import(item) } else { is_needed(item) });
+        let kept = kept.filter(|(_, import)| !own.iter().any(|item| clashes(import, item)));
+        kept.map(|(_, import)| format!("{}\n", import.text)).collect()
     }
 }
+
+/// The words of an import that are not its names.
+const IMPORTING: [&str; 11] =
+    ["import", "from", "as", "const", "let", "var", "require", "use", "std", "self", "crate"];
 
 fn is_import(item: &Item) -> bool {
     item.kind == ItemKind::Using
 }
 
-/// The functions that a driver defines and never names again.
+/// The functions and classes that a driver defines and never names again.
 fn uncalled(language: Language, driver: &str) -> impl Iterator<Item = Item<'_>> {
     let is_uncalled = move |item: &Item| {
         Lexer::of(language, driver).words().filter(|word| *word == item.name).nth(1).is_none()
     };
     items(language, driver)
         .into_iter()
-        .filter(|item| item.kind == ItemKind::Function)
+        .filter(|item| matches!(item.kind, ItemKind::Function | ItemKind::Scope))
         .filter(is_uncalled)
 }
 
@@ -149,7 +173,7 @@ fn clashes(import: &Item, item: &Item) -> bool {
             return vec![item.name.into()];
         }
         let names = item.words().take_while(|word| !["from", "require"].contains(word));
-        let names = names.filter(|word| !["import", "const", "let", "var", "as"].contains(word));
+        let names = names.filter(|word| !IMPORTING.contains(word));
         names.map(Into::into).collect()
     };
     import.language == Language::JavaScript

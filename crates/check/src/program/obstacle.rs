@@ -11,6 +11,7 @@ use crate::code::lexer::Lexer;
 /// `a == 1, b == 2` and `[a == 1, b == 2]` are true whatever `a` is.
 fn is_several(language: Language, call: &str) -> bool {
     let (mut depth, mut angles, mut compares) = (0, 0, false);
+    let has_templates = !matches!(language, Language::Python | Language::JavaScript);
     let mut tokens = Lexer::of(language, call);
     let is_list = call.trim_start().starts_with('[') && {
         let mut rest = tokens.clone();
@@ -22,9 +23,10 @@ fn is_several(language: Language, call: &str) -> bool {
             match token.text {
                 _ if depth > 0 => {}
                 "==" | "!=" | "<=" | ">=" => compares = true,
-                "<" => angles += 1,
-                ">" => angles -= 1,
-                "," => return compares && angles <= 0,
+                "<" if has_templates && !call[..token.start].ends_with(' ') => angles += 1,
+                ">" if angles > 0 => angles -= 1,
+                "<" | ">" => compares = true,
+                "," => return compares && angles == 0,
                 _ => {}
             }
             false
@@ -44,11 +46,12 @@ pub fn obstacle(case: &Case) -> Option<String> {
         return Some(format!("`test` has no `main`. {fix}"));
     }
     if let (Language::Python | Language::JavaScript, Some(test)) = (language, &case.test) {
+        let calls = |item: &Item| item.words().any(|word| item.text.contains(&format!("{word}(")));
         let is_idle = |item: &Item| {
             item.kind != ItemKind::Statement
                 && !item.name.starts_with("test")
                 && !item.text.contains("def test")
-                && (item.kind != ItemKind::Declaration || !item.text.contains('('))
+                && (item.kind != ItemKind::Declaration || !calls(item))
         };
         if let Some(idle) =
             uncalled(language, test).next().filter(|_| items(language, test).iter().all(is_idle))

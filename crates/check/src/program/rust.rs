@@ -11,6 +11,10 @@ pub fn has_tests(driver: &str) -> bool {
     tokens.windows(4).any(|run| run == ["#", "[", "test", "]"])
 }
 
+pub fn has_main(driver: &str) -> bool {
+    !has_tests(driver) || items(Language::Rust, driver).iter().any(|item| item.is_entry)
+}
+
 /// The fix's own names shadow those that come through a glob.
 pub fn alone(fix: Fix) -> String {
     let imports = fix.kept_imports();
@@ -37,12 +41,12 @@ pub fn join(fix: Fix, driver: Driver) -> String {
 
         Driver::Own(test) => {
             let ending = "::std::process::Termination::report(main())";
-            let status =
-                format!("if {ending} != ::std::process::ExitCode::SUCCESS {{ return 1; }}");
-            let has_main =
-                !has_tests(test) || items(fix.language, test).iter().any(|item| item.is_entry);
-            let test = exits::reported(test, fix.language).unwrap_or(test.into());
-            (test, if has_main { status } else { String::new() })
+            let status = format!(
+                "if !cfg!(test) && {ending} != ::std::process::ExitCode::SUCCESS {{ return 1; }}"
+            );
+
+            let driver = exits::reported(test, fix.language).unwrap_or(test.into());
+            (driver, if has_main(test) { status } else { String::new() })
         }
     };
     // Tests run one at a time in the order of their names, so this one is the last.

@@ -97,7 +97,7 @@ fn is_order(title: &str) -> bool {
     let [first, second, ..] = words[..] else { return false };
     let has_object = ["these", "those", "all", "any", "every", "each"].contains(&second);
     (background::orders(&words) || ACTIONS.has(first) || has_object)
-        && !TOPICS.has(words[words.len() - 1])
+        && !(words.len() == 2 && TOPICS.has(second))
 }
 
 /// In an example in Python, an indent ends a block. Its width means nothing.

@@ -162,7 +162,7 @@ pub fn refuse_unchecked(case: &Case) -> Result<()> {
     }
     let misspelt = case.fields.keys().find_map(|name| misspelling(name));
     let problem = misspelt.unwrap_or(
-        "it has no check with any weight, so it could never fail. Add `test_call`, `test` or `assert`.".into(),
+        "it has no check with any weight, so it could never fail. Add `assert`, or for code `test_call` or `test`.".into(),
     );
     Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)))
 }

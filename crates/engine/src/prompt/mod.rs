@@ -230,6 +230,9 @@ fn unknown_variable(name: &str, case: &Case) -> String {
         );
     }
     let fix = match suggestion(name, case.fields.keys().map(String::as_str)) {
+        hint if hint.is_empty() && case.promptfoo.is_some() => {
+            " Give it a value under `vars`.".into()
+        }
         hint if hint.is_empty() => {
             " Give it a value, or set `template` to `none` if the braces are literal.".into()
         }

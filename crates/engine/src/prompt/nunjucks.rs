@@ -1,5 +1,8 @@
 //! Where promptfoo's templates differ from Jinja's.
 
+use std::sync::LazyLock;
+
+use fancy_regex::{Captures, Regex};
 use minijinja::value::{Serde, ValueKind};
 use minijinja::{Environment, ErrorKind, Value};
 use pcr_core::case::Case;
@@ -55,6 +58,31 @@ pub(super) fn adapt(environment: &mut Environment) {
             .map_err(invalid)
     });
     environment.add_filter("wordcount", |text: &str| text.split_whitespace().count());
+    environment.add_filter(
+        "truncate",
+        |text: String, length: Option<usize>, cuts_words: Option<bool>, end: Option<&str>| {
+            let Some((at, _)) = text.char_indices().nth(length.unwrap_or(255)) else { return text };
+            let space = text
+                .match_indices(' ')
+                .map(|(space, _)| space)
+                .take_while(|&space| space <= at)
+                .last();
+            format!(
+                "{}{}",
+                &text[..space.filter(|_| cuts_words != Some(true)).unwrap_or(at)],
+                end.unwrap_or("...")
+            )
+        },
+    );
+    // These two stand for what JavaScript does unasked.
+    environment.add_filter("as_number", |value: Value| {
+        let number = value.as_str().and_then(|text| text.trim().parse::<f64>().ok());
+        number.map_or(value, Value::from)
+    });
+    environment.add_filter("as_pairs", |value: Value| match value.kind() {
+        ValueKind::Map => minijinja::filters::items(&value),
+        _ => Ok(value),
+    });
     environment.add_global("null", ());
     environment.set_unknown_method_callback(|_, value, method, arguments| {
         let (text, argument) = (printed(value), arguments.first().map(printed).unwrap_or_default());
@@ -85,14 +113,18 @@ fn printed(value: &Value) -> String {
         ValueKind::None | ValueKind::Undefined => String::new(),
         ValueKind::Bool => value.is_true().to_string(),
         ValueKind::Number => value.to_string().trim_end_matches(".0").into(),
-        ValueKind::Seq => value
-            .try_iter()
-            .into_iter()
-            .flatten()
-            .map(|item| printed(&item))
-            .collect::<Vec<_>>()
-            .join(","),
-        ValueKind::Map => serde_json::to_string(value).unwrap_or_default(),
+        ValueKind::Seq
+            if value.try_iter().into_iter().flatten().all(|item| item.kind() != ValueKind::Map) =>
+        {
+            value
+                .try_iter()
+                .into_iter()
+                .flatten()
+                .map(|item| printed(&item))
+                .collect::<Vec<_>>()
+                .join(",")
+        }
+        ValueKind::Map | ValueKind::Seq => serde_json::to_string(value).unwrap_or_default(),
         _ => value.to_string(),
     }
 }
@@ -114,8 +146,7 @@ pub(super) fn translated(text: &str) -> String {
         all += &rest[..start];
         all += &match is_raw {
             true => tag.into(),
-            false => tag
-                .replace(".length", "|length")
+            false => coerced(&tag.replace(".length", "|length"))
                 .replace("===", "==")
                 .replace("!==", "!=")
                 .replace(" elseif ", " elif "),
@@ -123,6 +154,30 @@ pub(super) fn translated(text: &str) -> String {
         rest = &rest[start + length..];
     }
     all + rest
+}
+
+/// A sheet's cells are text, which JavaScript makes a number beside one. It also loops over an
+/// object's pairs.
+fn coerced(tag: &str) -> String {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let (name, sign) =
+            (r"(?<![\w.|])[A-Za-z_][\w.]*+(?![(|])", r"\s*(?:[<>]=?|[=!]=|[*/%-])\s*");
+        let pattern = format!(
+            r#""[^"]*"|'[^']*'|(?<pairs>for\s+\w+\s*,\s*\w+\s+in\s+[\w.]++(?![(|\[]))|(?<number>(?!(?:if|in|and|or|not|else|elif)\b){name}(?={sign}-?\d)|(?<!\w)\d[\d.]*{sign}{name}(?!\[))"#
+        );
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    if !tag.contains(|c: char| c.is_ascii_digit() || c == ',') {
+        return tag.into();
+    }
+    let filtered = PATTERN.try_replacen(tag, 0, |found: &Captures| {
+        match (found.name("pairs"), found.name("number")) {
+            (Some(_), _) => format!("{}|as_pairs", &found[0]),
+            (_, Some(_)) => format!("{}|as_number", &found[0]),
+            _ => found[0].to_owned(),
+        }
+    });
+    filtered.map_or(tag.into(), Into::into)
 }
 
 /// A filled prompt is the user's message, unless it is a list of messages in JSON or YAML.

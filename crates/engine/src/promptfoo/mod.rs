@@ -106,30 +106,46 @@ pub fn config(tree: &Tree, path: &Path) -> Result<Config> {
     read(tree, path, root).map_err(|problem| Error::at(path.display(), problem))
 }
 
-/// Puts in place each `$ref` to another part of the config. A schema's own are left to it.
-fn resolve(value: &mut Value, root: &Value) {
-    match value["$ref"].as_str().and_then(|pointer| root.pointer(pointer.strip_prefix('#')?)) {
-        Some(target) => *value = target.clone(),
-        None if let Value::Array(items) = value => {
-            items.iter_mut().for_each(|item| resolve(item, root))
+/// Puts in place each `$ref` to another part of the config, or to a file. A schema's own are left to it.
+fn resolve(value: &mut Value, root: &Value, links: &Links) -> Result<(), String> {
+    let link = value["$ref"].as_str().unwrap_or_default().trim_start_matches("file://");
+    let (file, pointer) = link.split_once('#').unwrap_or((link, ""));
+    let target = match (!file.is_empty() && links.has(file))
+        .then(|| links.data(&format!("file://{file}")))
+        .transpose()?
+        .flatten()
+    {
+        Some(other) => Some(
+            other
+                .pointer(pointer)
+                .ok_or(format!("there is no {link}. Correct the `$ref`."))?
+                .clone(),
+        ),
+        None => root.pointer(pointer).filter(|_| file.is_empty() && !pointer.is_empty()).cloned(),
+    };
+    match (target, value) {
+        (Some(target), value) => *value = target,
+        (None, Value::Array(items)) => {
+            items.iter_mut().try_for_each(|item| resolve(item, root, links))?
         }
-        None if let Value::Object(fields) = value => {
-            fields.values_mut().for_each(|field| resolve(field, root))
+        (None, Value::Object(fields)) => {
+            fields.values_mut().try_for_each(|field| resolve(field, root, links))?
         }
-        None => {}
+        _ => {}
     }
+    Ok(())
 }
 
 fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
+    let (links, mut config) = (Links::beside(tree, path), Config::absent(path));
     if let Value::Object(fields) = &mut root {
         let shared = fields
             .iter()
             .filter(|(key, _)| *key != "tests")
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
-        resolve(&mut root, &shared);
+        resolve(&mut root, &shared, &links)?;
     }
-    let (links, mut config) = (Links::beside(tree, path), Config::absent(path));
     let mut keys = Keys::of(root, "a promptfoo config")?;
     let env = provider::Env::new(keys.get("env")?.unwrap_or_default(), &keys.0)?;
     let prompts = prompts::find(keys.take("prompts"), path, &links)?;
@@ -153,6 +169,14 @@ fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
             config
                 .notes
                 .push("`cache: false` has no effect; pass `--fresh` for new replies".into());
+        }
+        for (key, instead) in [
+            ("delay", "pcr slows down at a rate limit"),
+            ("output", "pass `--json`, `--html` or `--junit`"),
+        ] {
+            config.notes.extend(
+                (!options.take(key).is_null()).then(|| format!("`{key}` has no effect; {instead}")),
+            );
         }
         options.finish(&[
             "showProgressBar",

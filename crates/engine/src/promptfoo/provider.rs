@@ -32,10 +32,17 @@ const OTHER_APIS: [&str; 12] = [
 
 /// Sent under their own names.
 #[rustfmt::skip]
-const PASSED_ON: [&str; 17] = [
-    "tool_choice", "response_format", "functions", "function_call", "presence_penalty", "frequency_penalty", "top_k",
+const PASSED_ON: &[&str] = &[
+    "tool_choice", "response_format", "functions", "function_call", "presence_penalty", "frequency_penalty",
     "thinking", "reasoning", "verbosity", "instructions", "parallel_tool_calls", "generationConfig", "safetySettings",
-    "user", "format", "think",
+    "user", "format", "think", "provider", "transforms", "models", "toolConfig", "systemInstruction", "keep_alive",
+    "top_k", "topK",
+];
+
+/// Ollama wants these under `options`.
+#[rustfmt::skip]
+const OLLAMA_OPTIONS: &[&str] = &[
+    "top_k", "presence_penalty", "frequency_penalty", "num_ctx", "repeat_penalty", "repeat_last_n", "min_p",
 ];
 
 #[derive(Debug, Clone, Default)]
@@ -236,24 +243,67 @@ fn service(
         prices.map(|(input, output)| Prices { input: input * 1e6, output: output * 1e6 });
     for entry in listed(config.take("tools")) {
         for tool in listed(followed(entry, links)?) {
-            model.tools.get_or_insert_default().push(definition(tool)?);
+            for tool in listed(tool.get("functionDeclarations").unwrap_or(&tool).clone()) {
+                model.tools.get_or_insert_default().push(definition(tool)?);
+            }
         }
     }
-    for key in PASSED_ON {
+    let options = if *own == "ollama:" { OLLAMA_OPTIONS } else { &[] };
+    for key in PASSED_ON.iter().chain(options) {
         let value = Some(followed(config.take(key), links)?).filter(|value| !value.is_null());
-        value
-            .into_iter()
-            .for_each(|value| _ = model.body.get_or_insert_default().insert(key.into(), value));
+        if let Some(value) = value {
+            let (path, value) = placed(own, rest, key, value);
+            let mut body = Value::from(model.body.take().unwrap_or_default());
+            let place = path.iter().try_fold(&mut body, |at, name| {
+                (at.is_object() || at.is_null()).then(|| &mut at[name])
+            });
+            *place.ok_or(format!("`{}` must be an object. Correct it.", path[0]))? = value;
+            model.body = body.as_object().cloned();
+        }
     }
     if json!(model.body).to_string().contains("file://") {
         return Err(
             "pcr does not support a `file://` inside a setting. Link the whole setting.".into()
         );
     }
-    let note = (config.get("omitDefaults")? != Some(true))
-        .then(|| add_defaults(&mut model, own, rest))
-        .flatten();
-    config.finish(&["apiKeyRequired", "showThinking"]).map(|()| (model, note))
+    // Only the earlier version of Anthropic's API, which promptfoo speaks, takes these.
+    let has_top_k = model.body.as_ref().is_some_and(|body| body.contains_key("top_k"));
+    if *own == "anthropic:" && (model.temperature.or(model.top_p).is_some() || has_top_k) {
+        model.headers.entry("anthropic-version".into()).or_insert("2023-06-01".into());
+    }
+    let is_bare =
+        [config.get("omitDefaults")?, config.get("isReasoningModel")?].contains(&Some(true));
+    let note = (!is_bare).then(|| add_defaults(&mut model, own, rest)).flatten();
+    // Azure's `v1` routes need no version.
+    let finished = config.finish(&["apiKeyRequired", "showThinking", "apiVersion"]);
+    finished
+        .map(|()| (model, note))
+        .map_err(|problem| format!("{problem} A field of the request can go in `passthrough`."))
+}
+
+/// Where in the request a service wants a setting, and in what form.
+fn placed<'a>(service: &str, rest: &str, key: &'a str, mut value: Value) -> (Vec<&'a str>, Value) {
+    let mut flattened = |inner| {
+        if let Some(Value::Object(inner)) =
+            value.as_object_mut().and_then(|fields| fields.remove(inner))
+        {
+            inner.into_iter().for_each(|(name, field)| value[name] = field);
+        }
+        value.clone()
+    };
+    match (service, key) {
+        ("ollama:", _) if OLLAMA_OPTIONS.contains(&key) => (vec!["options", key], value),
+        ("gemini:", "top_k" | "topK") => (vec!["generationConfig", "topK"], value),
+        (_, "response_format") if rest.starts_with("responses:") => {
+            (vec!["text", "format"], flattened("json_schema"))
+        }
+        (_, "tool_choice") if rest.starts_with("responses:") => (vec![key], flattened("function")),
+        (_, "verbosity") if rest.starts_with("responses:") => (vec!["text", key], value),
+        (_, "systemInstruction") if value.is_string() => {
+            (vec![key], json!({"parts": [{"text": value}]}))
+        }
+        _ => (vec![key], value),
+    }
 }
 
 /// A tool in OpenAI's, Anthropic's or pcr's shape.
@@ -286,8 +336,11 @@ fn add_defaults(model: &mut ModelTable, service: &str, rest: &str) -> Option<Str
         added.push(format!("temperature {TEMPERATURE}"));
     }
     if model.max_tokens.or(model.max_completion_tokens).is_none() {
-        model.max_tokens = Some(MAX_TOKENS);
-        added.push(format!("max_tokens {MAX_TOKENS}"));
+        // The limit covers the thinking too.
+        let limit =
+            MAX_TOKENS + json!(model.body)["thinking"]["budget_tokens"].as_u64().unwrap_or(0);
+        model.max_tokens = Some(limit);
+        added.push(format!("max_tokens {limit}"));
     }
     (!added.is_empty())
         .then(|| format!("sent with {}, as promptfoo does unasked", added.join(" and ")))

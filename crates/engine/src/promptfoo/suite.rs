@@ -62,7 +62,11 @@ pub fn cases(tree: &Tree, config: &Path, pairing: &Pairing) -> Result<Vec<Case>>
         } else {
             &default
         };
-        reader.add(&place, merged(default, test)).map_err(|problem| Error::at(&place, problem))?;
+        let names = default["vars"].as_object().into_iter().flat_map(|vars| vars.keys());
+        let inherited: Vec<_> = names.filter(|name| test["vars"].get(name).is_none()).collect();
+        reader
+            .add(&place, merged(default, test), &inherited)
+            .map_err(|problem| Error::at(&place, problem))?;
     }
     Ok(reader.cases)
 }

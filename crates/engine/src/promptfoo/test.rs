@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use pcr_core::case::{Case, Extras, Field};
+use pcr_core::digest::Digest;
 use serde_json::{Map, Value, json};
 
 use super::{Keys, Pairing, is_chosen, listed, matches};
@@ -36,7 +37,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn add(&mut self, place: &str, test: Value) -> Result<(), String> {
+    /// `inherited` names the variables that it has from `defaultTest`.
+    pub fn add(&mut self, place: &str, test: Value, inherited: &[&String]) -> Result<(), String> {
         let mut keys = Keys::of(test, "a test")?;
         let mut options = Keys::of(keys.take("options"), "`options`")?;
         let is_wanted = is_chosen(&keys.get("prompts")?, &self.pairing.prompt_names)
@@ -77,7 +79,9 @@ impl<'a> Reader<'a> {
                 .iter()
                 .map(|one| self.assertion(one.clone(), &grader, &render))
                 .collect::<Result<Vec<_>, _>>()?;
+            let shared = inherited.iter().filter_map(|name| variables.get(*name)).map(as_text);
             let extras = Extras {
+                inherited: Some(Digest::of(shared.chain([prefix.clone(), suffix.clone()]))),
                 prefix: render(&prefix)?,
                 suffix: render(&suffix)?,
                 transforms: transforms.clone(),

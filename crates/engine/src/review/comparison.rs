@@ -13,7 +13,7 @@ use pcr_core::text::list;
 use super::signing;
 use super::state::State;
 use crate::config::{Config, PromptTable};
-use crate::files::MAX_CONFIG_MIB;
+use crate::files::{MAX_CONFIG_MIB, MAX_PROMPT_MIB};
 use crate::git::{Repo, Tree};
 use crate::{Options, Result};
 
@@ -45,7 +45,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// The prompts under review are those of both configs. With `lenient`, one that can be read on
-    /// neither side is passed over: it should not stop every commit.
+    /// neither side is passed over until it is edited: it should not stop every commit.
     pub fn new(base: &Tree, head: &Tree, path: &Path, lenient: bool) -> Result<Self> {
         let old = Config::at(base, path).ok().map(Rc::new);
         let new =
@@ -76,8 +76,10 @@ impl Comparison {
             });
             let before =
                 State::load(earlier.unwrap_or(entry), model_source.unwrap_or(&new), base).ok();
+            let content = |tree: &Tree| tree.read(entry.file.as_ref()?, MAX_PROMPT_MIB).ok();
+            let is_untouched = || content(base) == content(head);
             match State::load(entry, &new, head) {
-                Err(_) if lenient && before.is_none() && earlier.is_some() => {}
+                Err(_) if lenient && before.is_none() && earlier.is_some() && is_untouched() => {}
                 after => deltas.extend(Delta::new(&entry.name, before, Some(after?))?),
             }
         }

@@ -156,7 +156,8 @@ fn find_prompts(candidates: &[PathBuf]) -> Vec<(PathBuf, Option<String>)> {
         {
             let is_chat = value.get("messages").unwrap_or(&value)[0].get("role").is_some();
             let keys = if is_chat && is_named {
-                vec![None]
+                // Beside the messages, the file may have settings that are not the prompt.
+                vec![Source::read(&Tree::Disk, file, None).err().map(|_| "messages".into())]
             } else {
                 prompt_keys(&value, "").into_iter().map(Some).collect()
             };

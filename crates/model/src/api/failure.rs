@@ -64,7 +64,9 @@ pub fn classify(
             Fault::Setting,
             format!("the server rejects the setting `{name}`; change or remove it"),
         ),
-        (402, _) if wait.is_none() => (Fault::EveryRequest, "the credit is spent".into()),
+        (402, _) if wait.is_none() || error["metadata"]["limit_source"].is_null() => {
+            (Fault::EveryRequest, "the credit is spent".into())
+        }
         (300..=399 | 404 | 405 | 501, _) => {
             (Fault::EveryRequest, "no such model or route; check the name and the base URL".into())
         }

@@ -11,7 +11,7 @@ mod service;
 
 use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::{Message, Request, Role, Settings};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::http::Endpoint;
 use crate::secrets::Secrets;
@@ -28,6 +28,9 @@ enum Wire {
     Embeddings,
 }
 
+const SYSTEM_FIELDS: [&str; 3] = ["instructions", "system", "systemInstruction"];
+const MESSAGE_FIELDS: [&str; 3] = ["messages", "input", "contents"];
+
 pub struct Api {
     service: &'static Service,
     name: String,
@@ -43,6 +46,13 @@ impl Api {
         spec: &ModelSpec,
         secrets: &mut Secrets,
     ) -> Result<Self, String> {
+        let is_set =
+            |field: &&&str| spec.settings.get("body").is_some_and(|body| body.get(field).is_some());
+        if let Some(field) = MESSAGE_FIELDS.iter().find(is_set) {
+            return Err(format!(
+                "`{field}` among the model's settings would be sent in place of the prompt. Remove it."
+            ));
+        }
         let (endpoint, key_hint) = service.endpoint(name, spec, secrets)?;
         Ok(Self { service, name: name.to_owned(), endpoint, key_hint })
     }
@@ -65,7 +75,14 @@ impl Api {
         };
         merge(&mut body, Value::Object(settings.into_iter().collect()));
         merge(&mut body, serde_json::from_str(self.service.fields).expect("the table holds JSON"));
-        extra.into_iter().for_each(|extra| merge(&mut body, extra));
+        if let Some(mut extra) = extra {
+            for field in SYSTEM_FIELDS {
+                if let Some((first, own)) = extra.get_mut(field).zip(body.get(field)) {
+                    append(first, own);
+                }
+            }
+            merge(&mut body, extra);
+        }
         body
     }
 
@@ -129,6 +146,19 @@ impl Api {
 
 /// A reply, and how it ended if its provider's reason is a known one.
 type Parsed = Option<(Option<Finish>, Reply)>;
+
+/// The prompt's system text goes after one in the settings, which must not take its place.
+fn append(first: &mut Value, own: &Value) {
+    match (first, own) {
+        (Value::String(first), Value::String(own)) => *first += &format!("\n\n{own}"),
+        (Value::Array(blocks), Value::String(own)) => {
+            blocks.push(json!({"type": "text", "text": own}))
+        }
+        (first, own) => {
+            *first = json!({"parts": items(&first["parts"]).chain(items(&own["parts"])).collect::<Vec<_>>()})
+        }
+    }
+}
 
 fn merge(into: &mut Value, other: Value) {
     match (into, other) {

@@ -60,6 +60,11 @@ fn is_header(row: &StringRecord) -> bool {
         && (names_check(row) || row.iter().any(|name| name.trim().eq_ignore_ascii_case("id")))
 }
 
+/// Too common a word to pick the header by.
+fn names_test(row: &StringRecord) -> bool {
+    row.iter().any(|name| name.trim().eq_ignore_ascii_case("test"))
+}
+
 fn names_check(row: &StringRecord) -> bool {
     let is_check = |name: String| name == "test_call" || super::sheet::is_assertion(&name);
     row.iter().any(|name| is_check(name.trim().to_lowercase()))
@@ -143,7 +148,8 @@ impl Table {
         let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
         // `id` may be a value, as it is for Indonesian. A title is narrower than its table.
         let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-        let is_value = |row| !names_check(row) && filled(&rows[0].1) >= filled(row);
+        let is_value =
+            |row| !names_check(row) && !names_test(row) && filled(&rows[0].1) >= filled(row);
         let at = if at > 0 && is_value(&rows[at].1) { 0 } else { at };
         let (line, header) =
             rows.drain(..rows.len().min(at + 1)).next_back().unwrap_or((1, StringRecord::new()));
@@ -183,8 +189,8 @@ impl Table {
     }
 
     pub fn has_header(&self) -> bool {
-        is_header(&self.names.iter().collect())
-            || self.names.iter().any(|name| name.eq_ignore_ascii_case("test"))
+        let row = self.names.iter().collect();
+        is_header(&row) || names_test(&row)
     }
 
     /// Each named cell of a row, blank where the row is short.
