@@ -9,7 +9,7 @@ use pcr_core::verdict::Standard;
 use crate::bench::Bench;
 use crate::config::{Config, PromptTable};
 use crate::git::Repo;
-use crate::load::{NEEDS_FILES, Pair, entry, load, prompt};
+use crate::load::{Pair, entry, load, prompt};
 use crate::subject::Subject;
 use crate::{Error, Event, Options, Result, conclude, diagnose};
 
@@ -39,10 +39,7 @@ pub fn single(
                     .into(),
             ));
         }
-        None if options.template.is_some() || options.key.is_some() => {
-            return Err(Error::Input(NEEDS_FILES.into()));
-        }
-        None => config.prompts.clone(),
+        None => options.refuse_file_flags().map(|()| config.prompts.clone())?,
     };
     let repo = (isolated && files.is_none()).then(|| Repo::around(&config.root())).flatten();
     let (subjects, bench) = load(

@@ -79,7 +79,7 @@ pub fn seated(judged: &Judged, config: &Config, options: &Options) -> Result<Con
             (spec.base_url, spec.api_key_env, spec.api_key);
         model.headers = spec.headers.into_iter().chain(model.headers).collect();
     }
-    Ok(Config { model, ..config.clone() })
+    Ok(config.seating(&model))
 }
 
 impl Judges {

@@ -18,8 +18,6 @@ use crate::responder::{self, Responder, Surroundings};
 use crate::subject::Subject;
 use crate::{Options, Result, cases, files, project};
 
-pub const NEEDS_FILES: &str = "`--template` and `--key` are for files that are named on the command line. For a listed prompt, set them in pcr.toml.";
-
 /// The baseline, if there is one, and the candidate.
 pub type Pair = (Option<PromptTable>, PromptTable);
 
@@ -65,6 +63,11 @@ pub fn prompt(entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
         }
     };
     Prompt::new(source, entry.template, &Tree::Disk, &config.root()).map(Rc::new)
+}
+
+/// The prompt, if it can be read without running a command.
+pub fn written_prompt(entry: &PromptTable, config: &Config) -> Option<Rc<Prompt>> {
+    (entry.file.is_some() && entry.command.is_none()).then(|| prompt(entry, config).ok())?
 }
 
 pub fn load(
@@ -145,8 +148,8 @@ pub fn is_input(path: &Path, named: &[&Path], options: &Options) -> bool {
     let Some(path) = path.canonicalize().ok().filter(|path| path.is_file()) else { return false };
     let config = Config::find(options.config.as_deref()).unwrap_or_default();
     let prompts = config.prompts.iter().flat_map(|entry| {
-        let readable = entry.command.is_none().then(|| prompt(entry, &config).ok()).flatten();
-        readable.map_or(Vec::from_iter(entry.file.clone()), |prompt| prompt.files())
+        written_prompt(entry, &config)
+            .map_or(Vec::from_iter(entry.file.clone()), |prompt| prompt.files())
     });
     let given = named
         .iter()

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Shard, Template};
+use crate::{Error, Result, Shard, Template};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -37,4 +37,17 @@ pub struct Options {
     /// Every case's replies are wanted for a page.
     pub keeps_replies: bool,
     pub unconfined: bool,
+}
+
+impl Options {
+    /// For a job on the prompts that the config lists.
+    pub(crate) fn refuse_file_flags(&self) -> Result<()> {
+        if self.template.is_none() && self.key.is_none() {
+            return Ok(());
+        }
+        let fix = "For a listed prompt, set them in pcr.toml.";
+        Err(Error::Input(format!(
+            "`--template` and `--key` are for files that are named on the command line. {fix}"
+        )))
+    }
 }

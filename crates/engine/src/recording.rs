@@ -178,9 +178,10 @@ impl Replay {
             for note in notes {
                 match note {
                     Note::Outcome(key, outcome) => _ = replay.outcomes.insert(key, outcome),
-                    Note::Shard(seal) => {
-                        replay.seals.extend(last.filter(|last| seal.goes_with(last)).map(|_| seal))
+                    Note::Shard(seal) if last.is_some_and(|last| seal.goes_with(&last)) => {
+                        replay.seals.push(seal)
                     }
+                    Note::Shard(_) => {}
                 }
             }
             replay.files.push((path.clone(), file));

@@ -78,7 +78,8 @@ pub fn job(subjects: &[Subject], repeats: u32) -> Digest {
 
 /// Why these are not all the shards of `job`.
 pub fn gap(seals: &[Seal], job: Digest) -> Option<String> {
-    let (first, of) = (seals.first()?, seals.first()?.shard.of);
+    let first = seals.first()?;
+    let of = first.shard.of;
     if let Some(Seal { shard, .. }) =
         seals.iter().find(|seal| seal.job != job || !seal.goes_with(first))
     {

@@ -10,7 +10,7 @@ const DIRECTIVES: &[&str] = &[
 
 /// The kind and name of the item that `tokens` start with, and where it ends.
 pub fn item<'a>(text: &'a str, mut tokens: Lexer<'a>) -> Option<(ItemKind, &'a str, usize)> {
-    let first = tokens.clone().next()?;
+    let first = tokens.peek()?;
     if first.kind == Kind::Directive {
         let (directive, rest) = lexer::directive(first.text);
         let name = if directive == "define" { lexer::directive(rest).0 } else { "" };
@@ -88,7 +88,7 @@ fn head<'a>(text: &'a str, tokens: &mut Lexer<'a>) -> Option<(ItemKind, &'a str,
             word if words == 0
                 && word.len() > 2
                 && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-                && tokens.clone().next().is_some_and(|next| {
+                && tokens.peek().is_some_and(|next| {
                     TYPES.contains(&next.text) && !text[token.end()..next.start].contains('\n')
                 }) => {}
             word if token.kind == Kind::Word && !STATEMENTS.contains(&word) => {
@@ -139,7 +139,7 @@ fn body(text: &str, tokens: &mut Lexer, kind: ItemKind, opener: Token) -> Option
     loop {
         depth += token.nesting();
         has_body |= token.text == "{" && depth == 1;
-        let next = tokens.clone().next().map_or("", |token| token.text);
+        let next = tokens.peek_text();
         match token.text {
             ";" if depth == 0 => return Some((has_body, token.end())),
             "}" if depth == 0 && ends_at_brace(kind, next, tokens) => {

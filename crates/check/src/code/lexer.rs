@@ -64,6 +64,15 @@ impl<'a> Lexer<'a> {
         self.filter(|token| token.kind == Kind::Word).map(|token| token.text)
     }
 
+    pub fn peek(&self) -> Option<Token<'a>> {
+        self.clone().next()
+    }
+
+    /// Empty at the end.
+    pub fn peek_text(&self) -> &'a str {
+        self.peek().map_or("", |token| token.text)
+    }
+
     /// Reads from an opening bracket to the one that closes it.
     pub fn close(&mut self) -> Option<Token<'a>> {
         let mut depth = 0;

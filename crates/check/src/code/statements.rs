@@ -29,7 +29,7 @@ const CONTINUATIONS: &[&str] = &[
 
 /// The kind and name of the item that `tokens` start with, and where it ends.
 pub fn item<'a>(text: &'a str, mut tokens: Lexer<'a>) -> Option<(ItemKind, &'a str, usize)> {
-    let first = tokens.clone().next()?;
+    let first = tokens.peek()?;
     skip_attributes(&mut tokens)?;
     let head: Vec<_> = tokens.clone().take(HEAD_TOKENS).collect();
     let line_end = text[head.first()?.start..].find('\n').map_or(text.len(), |n| head[0].start + n);
@@ -41,15 +41,14 @@ pub fn item<'a>(text: &'a str, mut tokens: Lexer<'a>) -> Option<(ItemKind, &'a s
 
 /// Decorators and attributes belong to what follows them.
 fn skip_attributes(tokens: &mut Lexer) -> Option<()> {
-    let peek = |tokens: &Lexer| tokens.clone().next().map_or("", |token| token.text).to_owned();
     loop {
-        match peek(tokens).as_str() {
+        match tokens.peek_text() {
             "@" => {
                 tokens.nth(1)?;
-                while peek(tokens) == "." {
+                while tokens.peek_text() == "." {
                     tokens.nth(1)?;
                 }
-                if peek(tokens) == "(" {
+                if tokens.peek_text() == "(" {
                     tokens.close()?;
                 }
             }

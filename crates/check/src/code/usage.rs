@@ -35,8 +35,8 @@ pub fn own_tests(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize>
     own.map(|item| item.span.start).collect()
 }
 
-/// Where statements may stand at top level: where each example starts. `asked` are the names that the case's tests or source use, and
-/// `tested` those of its tests alone.
+/// Where statements may stand at top level: where each example starts. `asked` are the names that
+/// the case's tests or source use, and `tested` those of its tests alone.
 pub fn examples(
     items: &[Item],
     asked: &dyn Fn(&str) -> bool,

@@ -12,7 +12,7 @@ pub fn reported(driver: &str, language: Language) -> Option<String> {
         let is_exit = ["exit", "_exit", "_Exit", "quick_exit"].contains(&token.text)
             && [";", "{", "}", ")", "::", "else", ">"].contains(&before);
         if is_exit
-            && let Some(open) = tokens.clone().next().filter(|next| next.text == "(")
+            && let Some(open) = tokens.peek().filter(|next| next.text == "(")
             && let Some(close) = tokens.close()
         {
             text.extend([

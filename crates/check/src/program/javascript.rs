@@ -17,29 +17,28 @@ pub fn join(fix: Fix, driver: Driver) -> String {
             )
         }
     };
-    let (mut start, mut driver) = match driver {
+    let test = match driver {
         // A timer that the fix leaves running must not hold up the end.
-        Driver::Claims(claims) => (
-            fix.alone(),
-            claims.iter().enumerate().map(claim).collect::<String>() + "process.exit(0);",
-        ),
-        Driver::Own(test) => (fix.alone(), test.to_owned()),
+        Driver::Claims(claims) => {
+            claims.iter().enumerate().map(claim).collect::<String>() + "process.exit(0);"
+        }
+        Driver::Own(test) => test.to_owned(),
     };
     // The driver runs in a function, so that its names are its own. An `import` cannot stand there.
-    let (code, test) = (start.clone(), driver.clone());
+    let (code, mut imports, mut driver) = (fix.alone(), String::new(), test.clone());
     let declared = items(fix.language, &code);
     for import in items(fix.language, &test).iter().rev() {
         if is_import(import) && import.text.starts_with("import") {
             driver.replace_range(import.span.clone(), "");
             if !declared.iter().any(|item| clashes(import, item)) {
-                start += &format!(";{}\n", import.text);
+                imports += &format!(";{}\n", import.text);
             }
         }
     }
     for item in uncalled(fix.language, &test).filter(|item| item.name.starts_with("test")) {
         driver += &format!("\n;await {}();", item.name);
     }
-    format!("{start};pcr.drive(async (process) => {{{{\n{}\n}}}});\n", watched(&driver))
+    format!("{code}{imports};pcr.drive(async (process) => {{{{\n{}\n}}}});\n", watched(&driver))
 }
 
 /// Has the harness count the async functions and `then`s that hold an assertion. If one never ends,
@@ -58,7 +57,7 @@ fn watched(driver: &str) -> String {
             _ => None,
         };
         if let Some((bracket, before, after)) = wrapping
-            && let Some(open) = ahead.clone().next().filter(|open| open.text == bracket)
+            && let Some(open) = ahead.peek().filter(|open| open.text == bracket)
             && let Some(close) = ahead.close()
             && asserts(&driver[open.start..close.start])
         {
@@ -74,15 +73,14 @@ fn watched(driver: &str) -> String {
 }
 
 /// Reads past a function's name, parameters and arrow.
-fn skip_head<'a>(tokens: &mut Lexer<'a>) {
-    let peek = |tokens: &Lexer<'a>| tokens.clone().next();
-    while peek(tokens).is_some_and(|next| next.kind == Kind::Word) {
+fn skip_head(tokens: &mut Lexer) {
+    while tokens.peek().is_some_and(|next| next.kind == Kind::Word) {
         tokens.next();
     }
-    if peek(tokens).is_some_and(|next| next.text == "(") {
+    if tokens.peek_text() == "(" {
         tokens.close();
     }
-    if peek(tokens).is_some_and(|next| next.text == "=") {
+    if tokens.peek_text() == "=" {
         tokens.nth(1);
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the code checks that could not run, or could not fail, before any model call.
 
+use std::collections::HashSet;
+
 use pcr_core::assertion::CodeCheck;
 use pcr_core::case::Case;
 use pcr_core::language::Language;
@@ -46,7 +48,10 @@ pub fn obstacle(case: &Case) -> Option<String> {
         return Some(format!("`test` has no `main`. {fix}"));
     }
     if let (Language::Python | Language::JavaScript, Some(test)) = (language, &case.test) {
-        let calls = |item: &Item| item.words().any(|word| item.text.contains(&format!("{word}(")));
+        let calls = |item: &Item| {
+            let words: HashSet<_> = item.words().collect();
+            words.iter().any(|word| item.text.contains(&format!("{word}(")))
+        };
         let is_idle = |item: &Item| {
             item.kind != ItemKind::Statement
                 && !item.name.starts_with("test")

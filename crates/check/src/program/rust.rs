@@ -38,13 +38,11 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     };
     let (driver, status) = match driver {
         Driver::Claims(claims) => (String::new(), claims.iter().enumerate().map(claim).collect()),
-
         Driver::Own(test) => {
             let ending = "::std::process::Termination::report(main())";
             let status = format!(
                 "if !cfg!(test) && {ending} != ::std::process::ExitCode::SUCCESS {{ return 1; }}"
             );
-
             let driver = exits::reported(test, fix.language).unwrap_or(test.into());
             (driver, if has_main(test) { status } else { String::new() })
         }

@@ -168,7 +168,7 @@ impl Config {
                 message if message.contains("map, expected a sequence") => "write `[[prompt]]`, with two brackets.",
                 message => message,
             };
-            Error::at(format!("{}:{line}", path.display()), problem)
+            data::placed(path, (line, problem.into()))
         })?;
         for (name, recipe) in &config.language {
             if let Some(problem) = recipe.problem(Language::named(name)) {

@@ -109,20 +109,13 @@ pub(super) fn adapt(environment: &mut Environment) {
 
 /// As JavaScript prints it, but an object is JSON where it would be `[object Object]`.
 fn printed(value: &Value) -> String {
+    let items = || value.try_iter().into_iter().flatten();
     match value.kind() {
         ValueKind::None | ValueKind::Undefined => String::new(),
         ValueKind::Bool => value.is_true().to_string(),
         ValueKind::Number => value.to_string().trim_end_matches(".0").into(),
-        ValueKind::Seq
-            if value.try_iter().into_iter().flatten().all(|item| item.kind() != ValueKind::Map) =>
-        {
-            value
-                .try_iter()
-                .into_iter()
-                .flatten()
-                .map(|item| printed(&item))
-                .collect::<Vec<_>>()
-                .join(",")
+        ValueKind::Seq if items().all(|item| item.kind() != ValueKind::Map) => {
+            items().map(|item| printed(&item)).collect::<Vec<_>>().join(",")
         }
         ValueKind::Map | ValueKind::Seq => serde_json::to_string(value).unwrap_or_default(),
         _ => value.to_string(),
@@ -182,8 +175,10 @@ fn coerced(tag: &str) -> String {
 
 /// A filled prompt is the user's message, unless it is a list of messages in JSON or YAML.
 pub(super) fn messages(filled: String, case: &Case, name: &str) -> crate::Result<Vec<Message>> {
-    let extras = case.promptfoo.as_deref().cloned().unwrap_or_default();
-    let text = [extras.prefix, filled, extras.suffix].concat();
+    let text = match &case.promptfoo {
+        Some(extras) => format!("{}{filled}{}", extras.prefix, extras.suffix),
+        None => filled,
+    };
     let start = text.trim_start();
     let format = if start.starts_with("- role:") {
         Some(Format::Yaml)

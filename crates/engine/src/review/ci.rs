@@ -12,15 +12,19 @@ use crate::{Error, Event, Options, Result};
 
 pub fn ci(request: &PullRequest, options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     let (repo, base) = (Repo::here()?, &request.base);
-    let (depth, branch) = (
-        if repo.is_shallow() { "--unshallow" } else { "--quiet" },
-        format!("+refs/heads/{base}:refs/remotes/origin/{base}"),
-    );
-    let options = &Options { base: Some(format!("refs/remotes/origin/{base}")), ..options.clone() };
+    let (is_shallow, tracking) = (repo.is_shallow(), format!("refs/remotes/origin/{base}"));
+    let options = &Options { base: Some(tracking.clone()), ..options.clone() };
     // A checkout with its whole history has the base, and may have no right to fetch.
-    if repo.is_shallow() || repo.commit(&format!("refs/remotes/origin/{base}")).is_none() {
-        repo.run(&["fetch", "--no-tags", depth, "origin", &branch])
-            .map_err(|error| Error::Environment(format!("cannot fetch {base}: {error}")))?;
+    if is_shallow || repo.commit(&tracking).is_none() {
+        let depth = if is_shallow { "--unshallow" } else { "--quiet" };
+        repo.run(&[
+            "fetch",
+            "--no-tags",
+            depth,
+            "origin",
+            &format!("+refs/heads/{base}:{tracking}"),
+        ])
+        .map_err(|error| Error::Environment(format!("cannot fetch {base}: {error}")))?;
     }
     let fetched = Repo::here()?;
     // A job may have checked out the pull request merged into its base.

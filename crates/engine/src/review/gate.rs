@@ -14,13 +14,14 @@ use crate::config::{Config, is_ci};
 use crate::git::Tree;
 use crate::job::{self, Compared};
 use crate::judges::{self, Judges};
+use crate::load::Pair;
 use crate::{Error, Event, Options, Result, cases, conclude, promptfoo, responder};
 
 pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
-    if let Some((.., result)) = first_two(options, events)? {
-        return Ok(result);
+    match Sides::find(options)? {
+        Sides::Edit(review) => with_evidence(review, options, events),
+        Sides::FirstTwo(pairs, config) => Ok(job::compare_all(&pairs, &config, options, events)?.2),
     }
-    with_evidence(Workspace::find(options)?.rated_review(options)?, options, events)
 }
 
 pub fn with_evidence(
@@ -69,41 +70,51 @@ const NOT_EVIDENCE: &str = "this run is not evidence, as it chose its own cases 
 
 /// The same trials, with nothing recorded.
 pub fn compare(options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
-    if let Some(compared) = first_two(options, events)? {
-        return Ok(compared);
+    match Sides::find(options)? {
+        Sides::Edit(review) => sample(&review, options, events),
+        Sides::FirstTwo(pairs, config) => job::compare_all(&pairs, &config, options, events),
     }
-    sample(&Workspace::find(options)?.rated_review(options)?, options, events)
 }
 
-/// A promptfoo config's first two prompts are compared, unless it has an edit to compare with git.
-fn first_two(options: &Options, events: &dyn Fn(Event)) -> Result<Option<Compared>> {
-    let named = options
-        .config
-        .as_deref()
-        .filter(|path| promptfoo::is_config(path) && options.base.is_none());
-    let Some(config) = named.map(|path| Config::find(Some(path))).transpose()? else {
-        return Ok(None);
-    };
-    let is_edited = || {
-        let Ok(workspace) = Workspace::find(options) else { return Ok(false) };
-        let Workspace { repo, config, .. } = &workspace;
-        match workspace.review(options) {
-            Ok(review) => {
-                Ok(!review.comparison.deltas.is_empty() && review.comparison.old.is_some())
+/// What a gate that names no files compares.
+#[expect(clippy::large_enum_variant, reason = "a run has one")]
+enum Sides {
+    Edit(Review),
+    FirstTwo(Vec<Pair>, Config),
+}
+
+impl Sides {
+    /// A promptfoo config's first two prompts, unless it has an edit to compare with git.
+    fn find(options: &Options) -> Result<Self> {
+        let named = options
+            .config
+            .as_deref()
+            .filter(|path| promptfoo::is_config(path) && options.base.is_none());
+        let config = named.map(|path| Config::find(Some(path))).transpose()?.unwrap_or_default();
+        let pairs = promptfoo::first_two(&config);
+        if pairs.is_empty() {
+            return Workspace::find(options)?.rated_review(options).map(Self::Edit);
+        }
+        let Ok(workspace) = Workspace::find(options) else {
+            return Ok(Self::FirstTwo(pairs, config));
+        };
+        let repo = &workspace.repo;
+        match workspace.rated_review(options) {
+            Ok(review)
+                if !review.comparison.deltas.is_empty() && review.comparison.old.is_some() =>
+            {
+                Ok(Self::Edit(review))
             }
             // A clone may only lack its base, and must not answer another question.
             Err(error)
-                if Tree::at(repo, "HEAD").has(config) && !repo.text(&["remote"])?.is_empty() =>
+                if Tree::at(repo, "HEAD").has(&workspace.config)
+                    && !repo.text(&["remote"])?.is_empty() =>
             {
                 Err(error)
             }
-            Err(_) => Ok(false),
+            _ => Ok(Self::FirstTwo(pairs, config)),
         }
-    };
-    let pairs = promptfoo::first_two(&config);
-    (!pairs.is_empty() && !is_edited()?)
-        .then(|| job::compare_all(&pairs, &config, options, events))
-        .transpose()
+    }
 }
 
 /// Whether the base sends a key there too, as its model or as a judge.

@@ -86,7 +86,7 @@ impl Records {
                 let (line, problem) = data::toml_problem(&text, &error);
                 let problem =
                     format!("the record is damaged: {problem}. Restore it from git, or delete it.");
-                Err(Error::at(format!("{}:{line}", path.display()), problem))
+                Err(data::placed(&path, (line, problem)))
             }
         }
     }

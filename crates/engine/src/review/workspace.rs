@@ -36,9 +36,7 @@ impl Workspace {
         let config = config.ok_or_else(|| {
             Error::at(place.display(), "there is no such file. Write one with `pcr init`.")
         })?;
-        if options.template.is_some() || options.key.is_some() {
-            return Err(Error::Input(crate::load::NEEDS_FILES.into()));
-        }
+        options.refuse_file_flags()?;
         let files = Config::at(&Tree::Disk, &config)
             .into_iter()
             .flat_map(|config| config.prompts)

@@ -50,11 +50,7 @@ pub fn check(named: Option<&Path>, options: &Options) -> Result<Health> {
     let suites =
         entries.iter().map(|entry| cases::load(&Tree::Disk, entry)).collect::<Result<Vec<_>>>()?;
     for (entry, cases) in entries.iter().zip(&suites) {
-        let prompt = entry
-            .file
-            .as_ref()
-            .filter(|_| entry.command.is_none())
-            .and_then(|_| load::prompt(entry, &config).ok());
+        let prompt = load::written_prompt(entry, &config);
         // Only rendering shows what a Jinja prompt uses.
         prompt.iter().for_each(|prompt| cases.iter().for_each(|case| _ = prompt.request(case)));
         let may_be_used = |name: &str| name.len() <= 6 || name == "threshold";

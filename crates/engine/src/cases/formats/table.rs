@@ -54,15 +54,13 @@ fn is_blank(row: &StringRecord) -> bool {
     row.iter().all(|cell| cell.trim().is_empty())
 }
 
-/// Whether a row names an id or a check.
+/// Whether a row names an id or a check. `test` is too common a word to pick the header by.
 fn is_header(row: &StringRecord) -> bool {
-    row.len() > 1
-        && (names_check(row) || row.iter().any(|name| name.trim().eq_ignore_ascii_case("id")))
+    row.len() > 1 && (names_check(row) || names(row, "id"))
 }
 
-/// Too common a word to pick the header by.
-fn names_test(row: &StringRecord) -> bool {
-    row.iter().any(|name| name.trim().eq_ignore_ascii_case("test"))
+fn names(row: &StringRecord, field: &str) -> bool {
+    row.iter().any(|name| name.trim().eq_ignore_ascii_case(field))
 }
 
 fn names_check(row: &StringRecord) -> bool {
@@ -148,8 +146,9 @@ impl Table {
         let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
         // `id` may be a value, as it is for Indonesian. A title is narrower than its table.
         let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-        let is_value =
-            |row| !names_check(row) && !names_test(row) && filled(&rows[0].1) >= filled(row);
+        let is_value = |row| {
+            !names_check(row) && !self::names(row, "test") && filled(&rows[0].1) >= filled(row)
+        };
         let at = if at > 0 && is_value(&rows[at].1) { 0 } else { at };
         let (line, header) =
             rows.drain(..rows.len().min(at + 1)).next_back().unwrap_or((1, StringRecord::new()));
@@ -190,7 +189,7 @@ impl Table {
 
     pub fn has_header(&self) -> bool {
         let row = self.names.iter().collect();
-        is_header(&row) || names_test(&row)
+        is_header(&row) || names(&row, "test")
     }
 
     /// Each named cell of a row, blank where the row is short.
