@@ -279,3 +279,15 @@ fn each_setting_goes_where_its_service_wants_it() {
         assert_eq!(ran.value()["requests"][0]["body"].pointer(pointer), Some(&wanted), "{id}");
     }
 }
+
+#[test]
+fn a_script_gets_an_object_where_responses_was_asked_for_a_schema() {
+    let output = json!([{"type": "message", "content": [{"text": "{\"a\": 1}"}]}]);
+    let server =
+        Server::start(move |_| Answer::json(200, json!({"status": "completed", "output": output})));
+    let format = json!({"type": "json_schema", "json_schema": {"name": "n"}});
+    let provider = json!({"id": "openai:responses:m", "config": {"apiBaseUrl": server.url, "response_format": format}});
+    let tests = json!([{"assert": [{"type": "javascript", "value": "output.a === 1"}]}]);
+    let config = json!({"prompts": ["Hi there"], "providers": [provider], "tests": tests});
+    Project::new().write("p.json", config.to_string()).pcr("run --config p.json").exits(0);
+}

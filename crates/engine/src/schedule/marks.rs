@@ -166,9 +166,11 @@ impl Marker<'_> {
     /// `output` and `context`, as promptfoo gives them.
     fn arguments(&self, output: &Output, config: Option<&Value>) -> Result<Value, Unmeasured> {
         let Answered { case, reply, settings, cost } = self.given;
-        let has_schema = settings
-            .get("body")
-            .is_some_and(|body| body["response_format"]["type"] == "json_schema");
+        let has_schema = settings.get("body").is_some_and(|body| {
+            [&body["response_format"], &body["text"]["format"]]
+                .iter()
+                .any(|format| format["type"] == "json_schema")
+        });
         let parsed = || {
             serde_json::from_str(reply.answer())
                 .ok()
