@@ -1,5 +1,6 @@
 //! The command line of pcr.
 
+mod allocator;
 mod commands;
 mod exit;
 mod flags;

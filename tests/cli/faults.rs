@@ -144,6 +144,12 @@ fn input_past_a_limit_is_refused_within_little_memory() {
             "64 MiB",
         ),
         ("p.j2", "{{ input * 99999999999 }}".into(), "p.j2"),
+        (
+            "p.j2",
+            format!("{{% set a = input %}}{}", "{% set a = a ~ a %}".repeat(60)),
+            "p.j2: the template needs over 256 MiB",
+        ),
+        ("p.j2", format!("{{{{ [{}] }}}}", "'a' * 99999999, ".repeat(60)), "256 MiB"),
         ("p.txt", "a".repeat(17 << 20), "16 MiB"),
     ];
     for (name, content, cause) in files {

@@ -43,5 +43,5 @@ pub use forge::PullRequest;
 pub use job::{diff, gate, run};
 pub use load::is_input;
 pub use options::Options;
-pub use prompt::Template;
+pub use prompt::{Template, charge};
 pub use shard::Shard;

@@ -67,7 +67,10 @@ pub fn prompt(entry: &PromptTable, config: &Config) -> Result<Rc<Prompt>> {
 
 /// The prompt, if it can be read without running a command.
 pub fn written_prompt(entry: &PromptTable, config: &Config) -> Option<Rc<Prompt>> {
-    (entry.file.is_some() && entry.command.is_none()).then(|| prompt(entry, config).ok())?
+    let written =
+        (entry.file.is_some() && entry.command.is_none()).then(|| prompt(entry, config).ok())??;
+    written.find_includes(entry);
+    Some(written)
 }
 
 pub fn load(

@@ -11,7 +11,7 @@ use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
 use pcr_core::case::{Case, Field, HIDDEN_FIELDS};
 use pcr_core::text::near_miss;
 
-use super::{MAX_RENDERED_BYTES, nunjucks, too_long, unknown_variable};
+use super::{MAX_RENDERED_BYTES, allowance, nunjucks, too_long, unknown_variable};
 use crate::git::Tree;
 use crate::{Error, Result, files};
 
@@ -92,8 +92,7 @@ impl Jinja {
 
         let (name, text) = (path.to_string_lossy().into_owned(), translated(text.to_owned()));
         refuse_long_tags(&text).map_err(|error| Error::at(&name, problem(&error)))?;
-        environment
-            .add_template_owned(name.clone(), text)
+        allowance::within(&name, || environment.add_template_owned(name.clone(), text))
             .map_err(|error| Error::at(place(&error), problem(&error)))?;
         Ok(Self { environment, name, join, used: Mutex::default() })
     }
@@ -105,19 +104,12 @@ impl Jinja {
         let mut found = BTreeMap::new();
         while let Some(name) = pending.pop() {
             let path = files::absolute(Path::new(&name));
-            let Some(template) =
-                self.environment.get_template(&name).ok().filter(|_| !found.contains_key(&path))
-            else {
+            let template = allowance::within(&name, || self.environment.get_template(&name));
+            let Some(template) = template.ok().filter(|_| !found.contains_key(&path)) else {
                 continue;
             };
-            let tags = template.source().split("{%").skip(1).filter_map(|rest| {
-                Some(rest.split_once("%}")?.0.trim_start_matches(['-', '+', ' ']))
-            });
-            let loading = tags.filter(|tag| {
-                ["include", "import", "from", "extends"].iter().any(|word| tag.starts_with(word))
-            });
             pending.extend(
-                loading
+                loading_tags(template.source())
                     .flat_map(|tag| tag.split(['"', '\'']).skip(1).step_by(2))
                     .map(|other| (self.join)(other, &name)),
             );
@@ -125,6 +117,10 @@ impl Jinja {
         }
         found.remove(&files::absolute(Path::new(&self.name)));
         found.into_iter().collect()
+    }
+
+    pub fn loads_files(&self) -> bool {
+        self.environment.templates().any(|(_, one)| loading_tags(one.source()).next().is_some())
     }
 
     pub fn uses(&self, name: &str) -> bool {
@@ -136,9 +132,10 @@ impl Jinja {
         let variables = Arc::new(Variables { case: case.clone(), asked: Mutex::default() });
         let mut output = Capped(Vec::new());
         let rendered = self.environment.get_template(&self.name).and_then(|template| {
-            template
-                .render_captured_to(Value::from_dyn_object(variables.clone()), &mut output)
-                .map(drop)
+            let context = Value::from_dyn_object(variables.clone());
+            allowance::within(&self.name, || {
+                template.render_captured_to(context, &mut output).map(drop)
+            })
         });
         let mut asked = std::mem::take(&mut *variables.asked.lock().expect("no holder panics"));
         asked.retain(|name| {
@@ -174,6 +171,16 @@ impl Jinja {
         self.used.lock().expect("no holder panics").extend(asked);
         Ok((String::from_utf8_lossy(&output.0).into_owned(), filled))
     }
+}
+
+/// The inside of each tag that loads another template.
+fn loading_tags(source: &str) -> impl Iterator<Item = &str> {
+    let tags = source.split("{%").skip(1).filter_map(|rest| {
+        Some(rest.split_once("%}")?.0.trim_start_matches(['-', '+']).trim_start())
+    });
+    tags.filter(|tag| {
+        ["include", "import", "from", "extends"].iter().any(|word| tag.starts_with(word))
+    })
 }
 
 /// An edit under review must not be able to send the reviewer's other files to a model.

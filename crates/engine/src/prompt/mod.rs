@@ -1,5 +1,6 @@
 //! A prompt, and the request that it makes of each case.
 
+mod allowance;
 pub mod embedded;
 mod jinja;
 mod nunjucks;
@@ -13,8 +14,10 @@ use pcr_core::request::{Message, Request, Role};
 use pcr_core::text::{line_of, suggestion};
 use serde::{Deserialize, Serialize};
 
+use crate::config::PromptTable;
 use crate::git::Tree;
-use crate::{Error, Result};
+use crate::{Error, Result, cases};
+pub use allowance::charge;
 use jinja::Jinja;
 pub use nunjucks::Nunjucks;
 pub use source::Source;
@@ -85,6 +88,13 @@ impl Prompt {
         })
     }
 
+    /// Only rendering the cases of `entry` finds an include whose name comes from one.
+    pub fn find_includes(&self, entry: &PromptTable) {
+        if self.forms.iter().any(|form| matches!(form, Form::Jinja(jinja) if jinja.loads_files())) {
+            cases::load(&self.tree, entry).iter().flatten().for_each(|case| _ = self.request(case));
+        }
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
         std::iter::once(self.source.path.clone())
             .chain(self.includes().map(|(path, _)| path))
@@ -99,6 +109,13 @@ impl Prompt {
             .map(|(_, text)| text.clone())
             .chain(self.includes().map(|(_, text)| text))
             .collect()
+    }
+
+    /// The file of each section, where its lines are that file's.
+    pub fn section_files(&self) -> Vec<Option<PathBuf>> {
+        let own = self.source.is_whole_file.then_some(&self.source.path);
+        let included = self.includes().map(|(path, _)| Some(path));
+        self.source.parts.iter().map(|_| own.cloned()).chain(included).collect()
     }
 
     /// The same prompt with other sections, and the files that would then differ.

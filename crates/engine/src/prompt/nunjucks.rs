@@ -8,8 +8,8 @@ use minijinja::{Environment, ErrorKind, Value};
 use pcr_core::case::Case;
 use pcr_core::request::Message;
 
-use super::jinja;
 use super::source::whole;
+use super::{allowance, jinja};
 use crate::data::Format;
 
 /// Renders the short templates in a test.
@@ -22,14 +22,16 @@ impl Nunjucks {
 
     pub fn render(
         &self,
+        place: &str,
         text: &str,
         variables: &serde_json::Map<String, serde_json::Value>,
     ) -> Result<String, String> {
         if !text.contains("{{") && !text.contains("{%") {
             return Ok(text.into());
         }
+        let (template, context) = (translated(text), Value::from(Serde(variables)));
         let rendered = jinja::refuse_long_tags(text)
-            .and_then(|()| self.0.render_str(&translated(text), Value::from(Serde(variables))));
+            .and_then(|()| allowance::within(place, || self.0.render_str(&template, context)));
         rendered.map_err(|error| {
             format!(
                 "{:?} cannot be filled: {}. Correct it.",

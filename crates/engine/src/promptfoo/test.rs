@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
                 Some(description) => format!("{description}: {}", telling.join(", ")),
                 None => variables.values().map(as_text).collect::<Vec<_>>().join(", "),
             };
-            let render = |text: &str| self.templates.render(text, &variables);
+            let render = |text: &str| self.templates.render(place, text, &variables);
             let assertions = assertions
                 .iter()
                 .map(|one| self.assertion(one.clone(), &grader, &render))

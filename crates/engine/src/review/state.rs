@@ -9,7 +9,7 @@ use pcr_core::digest::Digest;
 
 use crate::config::{Config, PromptTable};
 use crate::git::{Checkout, Repo, Tree};
-use crate::prompt::{Prompt, Source, Template};
+use crate::prompt::{Prompt, Source};
 use crate::{Options, Result, cases, depends, files};
 
 pub struct State {
@@ -40,13 +40,7 @@ impl State {
                     tree,
                     &config.root(),
                 )?;
-                // Only rendering finds an include whose name comes from a case.
-                if prompt.template == Template::Jinja {
-                    cases::load(tree, entry)
-                        .iter()
-                        .flatten()
-                        .for_each(|case| _ = prompt.request(case));
-                }
+                prompt.find_includes(entry);
                 let (files, text) = (prompt.files(), prompt.text());
                 // With no braces, every way to read a prompt gives the same.
                 let reading =
