@@ -14,6 +14,8 @@ use crate::output;
 struct Preview {
     version: u32,
     calls: usize,
+    /// At most: a reply that fails a cheaper check is not judged.
+    judge_calls: usize,
     cost: Option<f64>,
     requests: Vec<Request>,
 }
@@ -29,16 +31,25 @@ pub fn show<T>(as_json: bool, work: impl FnOnce(&dyn Fn(Event)) -> Result<T>) ->
     let preview = RefCell::new(Preview {
         version: FORMAT_VERSION,
         calls: 0,
+        judge_calls: 0,
         cost: Some(0.0),
         requests: Vec::new(),
     });
     work(&|event| {
-        if let Event::WouldCall { case, sample, body, cost } = event {
-            let mut preview = preview.borrow_mut();
-            (preview.calls, preview.cost) =
-                (preview.calls + 1, preview.cost.zip(cost).map(|(sum, cost)| sum + cost));
-            preview.requests.push(Request { case: case.into(), sample, body: body.clone() });
-        }
+        let mut preview = preview.borrow_mut();
+        let cost = match event {
+            Event::WouldCall { case, sample, body, cost } => {
+                preview.calls += 1;
+                preview.requests.push(Request { case: case.into(), sample, body: body.clone() });
+                cost
+            }
+            Event::WouldJudge { cost } => {
+                preview.judge_calls += 1;
+                cost
+            }
+            _ => return,
+        };
+        preview.cost = preview.cost.zip(cost).map(|(sum, cost)| sum + cost);
     })?;
     let preview = preview.into_inner();
     output::show(as_json, &preview, || {
@@ -48,11 +59,15 @@ pub fn show<T>(as_json: bool, work: impl FnOnce(&dyn Fn(Event)) -> Result<T>) ->
             .map(|Request { case, sample, body }| format!("{case}, sample {sample}: {body}"));
         let cost = preview
             .cost
-            .map_or("at an unknown cost: the model's prices are not set".into(), |cost| {
+            .map_or("at an unknown cost: a model's prices are not set".into(), |cost| {
                 format!("for roughly ${cost:.4}")
             });
+        let judged = match preview.judge_calls {
+            0 => String::new(),
+            calls => format!(" and up to {calls} to a judge"),
+        };
         let summary = format!(
-            "This would make {}, {cost}. Judges, and suspects in a gate, take more.",
+            "This would make {}{judged}, {cost}. Suspects in a gate take more.",
             count(preview.calls, "model call")
         );
         output::lines(requests.chain([summary]))

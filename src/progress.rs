@@ -44,7 +44,7 @@ pub fn show<T>(work: impl FnOnce(&dyn Fn(Event)) -> T) -> T {
                 bar.suspend(|| tell(&format!("retrying in {:.1} s: {cause}", wait.as_secs_f64())));
             }
         }
-        Event::WouldCall { .. } => {}
+        Event::WouldCall { .. } | Event::WouldJudge { .. } => {}
         Event::Estimate { calls } => tell(&pcr_report::terminal::findings::estimate(calls)),
         Event::Superseded { version } => {
             bar.suspend(|| {

@@ -5,7 +5,7 @@ use crate::exit::Exit;
 use crate::flags::ReviewFlags;
 use crate::output;
 
-/// Check the toolchains, confinement, keys, hooks and store. Calls no model
+/// Check the toolchains, confinement, keys, base branch, hooks and store. Calls no model
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pcr doctor")]
 pub struct Args {

@@ -71,6 +71,18 @@ fn blame_finds_a_clash_and_a_reordering() {
 }
 
 #[test]
+fn blame_names_the_included_file_that_holds_the_line() {
+    let repo = Repo::with(1, &ENTRY.replace("prompt.txt", "p.j2"), |project| {
+        project
+            .write("p.j2", "Hello.\n{% include 'parts/rules.txt' %}")
+            .write("parts/rules.txt", OLD);
+    });
+    repo.edit("parts/rules.txt", "Cite sources.", "Break c0.")
+        .ok("pcr blame")
+        .says("parts/rules.txt:3 causes");
+}
+
+#[test]
 fn blame_says_when_it_cannot_tell() {
     let server = Server::start(|call| Answer::good_if(call.body["model"] == "m"));
     let repo = Repo::with(1, ENTRY, |project| {

@@ -207,6 +207,7 @@ fn doctor_names_what_is_missing() {
         },
     );
     repo.ok("MODEL_KEY=k pcr doctor").says("[x] hooks").says("g++");
+    repo.sh("MODEL_KEY=k pcr doctor --base trunk").exits(1).says("[ ] base branch");
     repo.sh("pcr hook uninstall; pcr doctor")
         .exits(1)
         .says("MODEL_KEY is not set")

@@ -207,3 +207,12 @@ fn in_a_browser_the_page_filters_takes_keys_and_fits_a_phone() {
         return [document.documentElement.scrollWidth <= 360, document.images.length, document.scripts.length];";
     assert_eq!(in_browser(&hostile(), 360, script), "true,0,2");
 }
+
+#[test]
+fn a_stored_run_says_when_its_prompt_has_moved_on() {
+    let repo = Repo::new(2, "");
+    repo.edit("prompt.txt", "Be polite.", "Be kind.")
+        .ok("pcr gate; pcr report")
+        .never_says("edited since");
+    repo.edit("prompt.txt", "Be kind.", "Be curt.").ok("pcr report").says("edited since this run");
+}

@@ -328,6 +328,15 @@ fn a_dry_run_shows_the_exact_requests_and_sends_none() {
         .pcr(&format!("{GATE} --dry-run"))
         .exits(0)
         .says("would make 15 model calls, for roughly $");
+    let cost = |check: &str| {
+        project.cases(
+            json!([{"id": "a", "input": "a", "assert": [{"type": check, "value": "Kind."}]}]),
+        );
+        let preview = project.json(&format!("{RUN} --dry-run")).exits(0).value();
+        (preview["judge_calls"].as_u64().unwrap(), preview["cost"].as_f64().unwrap())
+    };
+    let (plain, judged) = (cost("contains"), cost("llm-rubric"));
+    assert!((plain.0, judged.0) == (0, 1) && judged.1 > plain.1 + 0.003);
 }
 
 #[test]

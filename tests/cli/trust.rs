@@ -104,6 +104,22 @@ fn a_key_of_any_name_is_withheld_in_ci_and_masked_elsewhere() {
 }
 
 #[test]
+fn the_key_of_a_judge_that_only_a_case_names_is_kept_too() {
+    let config = json!({"apiKeyEnvar": "GRADER", "apiBaseUrl": "http://127.0.0.1:1"});
+    let judged = json!({"type": "llm-rubric", "value": "Kind.", "provider": {"id": "openai:j", "config": config}});
+    let repo = Repo::with(1, ENTRY, |project| {
+        project.cases(json!([{"id": "c0", "input": "c0", "assert": [judged]}]));
+    });
+    let code =
+        "raise Exception('got ' + __import__('os').environ.get('GRADER', 'nothing'))\nreturn True";
+    let (script, key) = (json!({"type": "python", "value": code}), "GRADER=ab12/cd34ef56gh78");
+    repo.cases(json!([{"id": "c0", "input": "c0", "assert": [script, judged]}]));
+    repo.sh(&format!("{key} pcr run")).says("got [redacted]");
+    repo.cases(json!([{"id": "c1", "input": "c1", "assert": [script]}]));
+    repo.sh(&format!("{key} CI=true pcr gate")).says("got nothing");
+}
+
+#[test]
 fn a_clone_without_its_base_does_not_compare_two_prompts_instead() {
     let project = Project::new();
     project.write("promptfooconfig.yaml", "prompts: [good, good too]\nproviders: [echo]\ntests: [{assert: [{type: contains, value: good}]}]");

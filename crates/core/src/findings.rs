@@ -20,6 +20,8 @@ pub struct Blame {
 #[derive(Debug, Clone, Serialize, serde::Deserialize)]
 pub struct Culprit {
     pub prompt: String,
+    /// What `line` counts in. Absent if the prompt is a part of a file, or is printed.
+    pub file: Option<String>,
     pub line: usize,
     pub before: Option<String>,
     pub after: Option<String>,

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::reply::Reply;
 
+const BYTES_A_TOKEN: u64 = 4;
+const TOKENS_A_REPLY: u64 = 300;
+
 /// Dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +19,11 @@ pub struct Prices {
 impl Prices {
     pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
         (input_tokens as f64 * self.input + output_tokens as f64 * self.output) / 1e6
+    }
+
+    /// For a call that is not made: its request has `bytes`, and quotes `replies` not yet written.
+    pub fn guess(self, bytes: usize, replies: u64) -> f64 {
+        self.of(bytes as u64 / BYTES_A_TOKEN + replies * TOKENS_A_REPLY, TOKENS_A_REPLY)
     }
 }
 

@@ -6,19 +6,26 @@ use pcr_core::result::{Command, Night, PromptResult, RunResult};
 
 use crate::config::Config;
 use crate::store::Store;
-use crate::{Error, Options, Result, review};
+use crate::{Error, Options, Result, load, review};
 
 const NIGHTS: usize = 60;
 const CHANGES: usize = 100;
 
 /// The result that is `back` runs before the last, with its review as that stands now.
 pub fn stored(back: usize, options: &Options) -> Result<RunResult> {
-    let store = Store::open(&Config::find(options.config.as_deref())?.store_folder())?;
-    let run = store.run(back)?;
+    let config = Config::find(options.config.as_deref())?;
+    let run = Store::open(&config.store_folder())?.run(back)?;
     let mut result = run.ok_or(Error::Input(match back {
         0 => "no run is stored here. Run `pcr gate` first.".into(),
         _ => format!("fewer than {} runs are stored here. Lower `--back`.", back.saturating_add(1)),
     }))?;
+    for prompt in result.prompts.iter_mut().filter(|prompt| !prompt.text.is_empty()) {
+        let entry = config.prompts.iter().find(|entry| entry.name == prompt.name);
+        let now = entry.and_then(|entry| load::written_prompt(entry, &config));
+        if now.is_some_and(|now| now.text() != prompt.text) {
+            prompt.notes.push("the prompt has been edited since this run".into());
+        }
+    }
     if let Some(then) = result.review.as_mut().filter(|_| back == 0) {
         let now = review::verify(&Options { base: result.base.clone(), ..options.clone() });
         if let Some(now) = now.ok().filter(|now| now.change == then.change && !now.steps.is_empty())

@@ -21,6 +21,10 @@ pub enum Event<'a> {
         body: &'a serde_json::Value,
         cost: Option<f64>,
     },
+    /// In a dry run, for each question that a judge would be asked of a reply that is not there.
+    WouldJudge {
+        cost: Option<f64>,
+    },
     Retrying {
         cause: &'a str,
         wait: Duration,

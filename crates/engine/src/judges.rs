@@ -1,8 +1,9 @@
 //! The models that grade replies and embed them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use pcr_check::assertion::judge;
 use pcr_core::assertion::{Expectation, Judged, Question};
 use pcr_core::case::Case;
 
@@ -25,7 +26,7 @@ fn key(judged: &Judged) -> (bool, String) {
     (matches!(judged.question, Question::Similar(..)), provider.unwrap_or_default())
 }
 
-pub fn questions(case: &Case) -> impl Iterator<Item = &Judged> {
+fn questions(case: &Case) -> impl Iterator<Item = &Judged> {
     case.expectations().filter_map(|expectation| match expectation {
         Expectation::Judged(judged) => Some(&**judged),
         _ => None,
@@ -33,7 +34,7 @@ pub fn questions(case: &Case) -> impl Iterator<Item = &Judged> {
 }
 
 /// The config with the judge in the model's place.
-pub fn seated(judged: &Judged, config: &Config, options: &Options) -> Result<Config, String> {
+fn seated(judged: &Judged, config: &Config, options: &Options) -> Result<Config, String> {
     let embeds = key(judged).0;
     let name = options.model.as_ref().or(config.model.name.as_ref());
     let is_beside = |other: &str| name.is_some_and(|name| same_service(name, other));
@@ -82,6 +83,17 @@ pub fn seated(judged: &Judged, config: &Config, options: &Options) -> Result<Con
     Ok(config.seating(&model))
 }
 
+/// The config with each judge in the model's place, for the judges that `cases` can call.
+pub fn named_by<'a>(
+    cases: impl IntoIterator<Item = &'a Case>,
+    config: &Config,
+    options: &Options,
+) -> Vec<Config> {
+    let mut seen = HashSet::new();
+    let distinct = cases.into_iter().flat_map(questions).filter(|judged| seen.insert(key(judged)));
+    distinct.filter_map(|judged| seated(judged, config, options).ok()).collect()
+}
+
 impl Judges {
     /// A judge gets a key only if it `is_trusted`.
     pub fn new<'a>(
@@ -114,6 +126,17 @@ impl Judges {
             judges.insert(key(judged), Responder::new(spec, replay, &around, own)?);
         }
         Ok(Self(judges))
+    }
+
+    /// A guess at the cost of each question about one reply to `case`.
+    pub fn costs(&self, case: &Case) -> impl Iterator<Item = Option<f64>> {
+        questions(case).map(|judged| {
+            let bytes = match &judged.question {
+                Question::Rubric(rubric) => judge::request(rubric, "").text().len(),
+                Question::Similar(..) => 0,
+            };
+            Some(self.of(judged)?.prices?.guess(bytes, 1))
+        })
     }
 
     pub fn of(&self, judged: &Judged) -> Option<&Responder> {

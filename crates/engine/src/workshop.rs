@@ -14,8 +14,8 @@ use pcr_model::Secrets;
 use pcr_process::script::{Interpreters, Purpose};
 use tokio::sync::OnceCell;
 
-use crate::config::Config;
-use crate::{Error, Options, Result, files};
+use crate::config::{self, Config};
+use crate::{Error, Options, Result, files, judges};
 
 pub struct Workshop {
     /// By the language's usual name.
@@ -88,8 +88,10 @@ impl Workshop {
             .then(|| Shell::new(commands.iter().map(|(_, check)| *check), policy));
         let distinct = || HashMap::<_, _>::from_iter(commands).into_values().cloned().collect();
         let shell = shell.transpose().map_err(Error::Environment)?.map(|shell| (shell, distinct()));
-        let interpreters = Interpreters::new(config.root(), config.withheld());
-        let secrets = Secrets::from_env().with_variables(&config.key_variables());
+        let judges = judges::named_by(cases.iter().copied(), config, options);
+        let keys: Vec<_> = judges.iter().chain([config]).flat_map(Config::key_variables).collect();
+        let interpreters = Interpreters::new(config.root(), config::withheld(&keys));
+        let secrets = Secrets::from_env().with_variables(&keys);
         let workshop = Self { kits, shell, interpreters, secrets, confinement };
         workshop.load_scripts(cases).map(|()| workshop)
     }

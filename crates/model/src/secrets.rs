@@ -26,6 +26,11 @@ impl Secrets {
             .collect()
     }
 
+    /// Those, and the ones that a config names.
+    pub fn variables_with(named: &[String]) -> Vec<String> {
+        [&Self::variables(), named].concat()
+    }
+
     /// A `command:` model holds keys that pcr was never told about.
     pub fn from_env() -> Self {
         let mut secrets = Self::default();

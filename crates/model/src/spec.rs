@@ -69,11 +69,7 @@ impl ModelSpec {
 
     /// The variables that its program must not get.
     pub(crate) fn withheld(&self) -> Vec<String> {
-        if self.keyless {
-            [crate::Secrets::variables(), self.key_variables.clone()].concat()
-        } else {
-            Vec::new()
-        }
+        if self.keyless { crate::Secrets::variables_with(&self.key_variables) } else { Vec::new() }
     }
 
     pub fn provider(&self) -> Result<Provider<'_>, String> {

@@ -161,9 +161,9 @@ fn table(cases: &[&CaseResult]) -> String {
 /// The cases that need a look, and the others that do not simply pass.
 fn notable(prompt: &PromptResult) -> (Vec<&CaseResult>, Vec<&CaseResult>) {
     let mut cases: Vec<_> =
-        prompt.cases.iter().filter(|case| wording::standing(case).0 < 8).collect();
+        prompt.cases.iter().filter(|case| wording::standing(case).0 < wording::PASSES).collect();
     cases.sort_by_key(|case| wording::standing(case));
-    cases.into_iter().partition(|case| wording::standing(case).0 <= 4)
+    cases.into_iter().partition(|case| wording::standing(case).0 <= wording::NEEDS_A_LOOK)
 }
 
 fn findings(comment: &mut Comment, prompt: &PromptResult) {

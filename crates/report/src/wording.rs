@@ -155,10 +155,14 @@ pub fn next(result: &RunResult) -> Option<&str> {
     }))
 }
 
-/// What a report calls a case, in the order in which they are shown.
+/// The last rank of a case that needs a look, and the rank of one that simply passes.
+pub const NEEDS_A_LOOK: u8 = 4;
+pub const PASSES: u8 = 8;
+
+/// What a report calls a case, with its rank in the order in which they are shown.
 pub fn standing(case: &CaseResult) -> (u8, &'static str) {
     match case.status {
-        _ if case.accepted.is_some() => (4, "accepted"),
+        _ if case.accepted.is_some() => (NEEDS_A_LOOK, "accepted"),
         Status::Regressed => (0, "regressed"),
         Status::Failed => (0, "failed"),
         _ if !case.lost.is_empty() => (1, "lost handling"),
@@ -168,8 +172,8 @@ pub fn standing(case: &CaseResult) -> (u8, &'static str) {
         Status::Fixed => (5, "fixed"),
         Status::Failing => (6, "already failing"),
         Status::Flaky => (7, "flaky"),
-        Status::Passing => (8, "passing"),
-        Status::Passed => (8, "passed"),
+        Status::Passing => (PASSES, "passing"),
+        Status::Passed => (PASSES, "passed"),
     }
 }
 

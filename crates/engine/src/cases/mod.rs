@@ -21,8 +21,8 @@ use serde_json::Value;
 
 pub use fields::refuse_near_misses;
 use formats::Format;
-pub use formats::cell;
 pub use formats::table::Table;
+pub use formats::{ENDINGS, cell};
 pub use links::{Links, script_target};
 pub use names::Names;
 pub use written::Kind;
@@ -36,9 +36,8 @@ fn suite_files(tree: &Tree, suite: &Path) -> Result<Vec<PathBuf>> {
     let is_folder = !tree.has(suite) && !tree.names(suite).is_empty();
     let mut found = tree.matching(&if is_folder { suite.join("**/*") } else { suite.into() })?;
     if is_folder || suite.to_string_lossy().ends_with('*') {
-        found.retain(|path| {
-            files::has_ending(path, &formats::ENDINGS) && !path.ends_with(config::FILE_NAME)
-        });
+        found
+            .retain(|path| files::has_ending(path, &ENDINGS) && !path.ends_with(config::FILE_NAME));
     }
     Ok(found)
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use pcr_check::toolchain::Recipe;
 use pcr_core::language::Language;
 use pcr_core::policy::Table;
+use pcr_model::Secrets;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -48,6 +49,7 @@ pub struct Config {
     pub promptfoo_env: promptfoo::provider::Env,
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// In CI: the variables that the base branch reads keys from.
     #[serde(skip)]
     pub base_key_variables: Vec<String>,
 }
@@ -262,6 +264,11 @@ pub fn named_store() -> Option<PathBuf> {
 /// There, the code under review may be a stranger's while the keys are the team's.
 pub fn is_ci() -> bool {
     std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+}
+
+/// The variables that a script must not get, given those that a config reads `keys` from.
+pub fn withheld(keys: &[String]) -> Vec<String> {
+    if is_ci() { Secrets::variables_with(keys) } else { Vec::new() }
 }
 
 /// The JSON Schema of `pcr.toml`.

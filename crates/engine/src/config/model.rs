@@ -5,12 +5,12 @@ use std::num::NonZeroU16;
 
 use pcr_core::request::Settings;
 use pcr_core::usage::Prices;
-use pcr_model::{ModelSpec, Secrets};
+use pcr_model::ModelSpec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Config, Seconds, is_ci};
+use super::{Config, Seconds};
 use crate::{Error, Options, Result};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -68,11 +68,6 @@ impl Config {
                 .chain(table.api_key_env.as_deref())
         });
         named.map(str::to_owned).chain(self.base_key_variables.clone()).collect()
-    }
-
-    /// The variables that a script must not get.
-    pub fn withheld(&self) -> Vec<String> {
-        if is_ci() { [Secrets::variables(), self.key_variables()].concat() } else { Vec::new() }
     }
 
     /// Where a key would go, and which.

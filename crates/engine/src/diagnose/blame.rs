@@ -171,6 +171,7 @@ fn trace(
             });
             let mut culprit = Culprit {
                 prompt: subject.name.clone(),
+                file: lab.file(n),
                 line,
                 before,
                 after,

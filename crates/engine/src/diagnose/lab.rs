@@ -12,7 +12,7 @@ use pcr_core::reply::Reply;
 use crate::bench::Bench;
 use crate::schedule::Scheduler;
 use crate::subject::{Pairing, Slot, Subject};
-use crate::{Event, Result};
+use crate::{Event, Result, files};
 
 pub struct Lab<'a> {
     subject: &'a Subject,
@@ -35,6 +35,13 @@ impl<'a> Lab<'a> {
 
     pub fn pieces(&self) -> Vec<Piece> {
         self.sections.iter().flat_map(|section| section.pieces.clone()).collect()
+    }
+
+    /// The file that holds piece `n`, where the piece's line is that file's.
+    pub fn file(&self, n: usize) -> Option<String> {
+        let files = self.subject.candidate.prompt.section_files().into_iter().zip(&self.sections);
+        let file = files.flat_map(|(file, section)| vec![file; section.pieces.len()]).nth(n)??;
+        Some(file.strip_prefix(files::absolute("".as_ref())).unwrap_or(&file).display().to_string())
     }
 
     pub fn texts(&self, mut variant: &[bool]) -> Vec<String> {

@@ -16,10 +16,10 @@ use super::comparison::{Comparison, Delta};
 use super::records::Records;
 use super::state::State;
 use super::{ci, rollback, signing};
-use crate::Result;
 use crate::config::{BuildTable, Config, is_ci};
 use crate::forge::Approver;
 use crate::git::{Base, Repo, Tree};
+use crate::{Options, Result, cases, judges};
 
 pub const OPEN: &str = "pcr open \"What the edit is for, in one sentence.\"";
 
@@ -95,9 +95,20 @@ impl Review {
         let mut config = Config::clone(&self.comparison.new);
         if let Some(ruling) = self.ruling.as_ref().filter(|_| is_ci()) {
             (config.check, config.language) = (ruling.check.clone(), ruling.language.clone());
-            config.base_key_variables = ruling.key_variables();
+            let judges = self.base_judges(&Options::default());
+            config.base_key_variables =
+                judges.iter().chain([ruling]).flat_map(Config::key_variables).collect();
         }
         config
+    }
+
+    /// The judges that the base's cases call, each in the model's place.
+    pub fn base_judges(&self, options: &Options) -> Vec<Config> {
+        let (Some(ruling), tip) = (&self.ruling, Tree::at(&self.repo, &self.base.tip)) else {
+            return Vec::new();
+        };
+        let suites = ruling.prompts.iter().filter_map(|entry| cases::load(&tip, entry).ok());
+        suites.flat_map(|cases| judges::named_by(&cases, ruling, options)).collect()
     }
 
     /// The prompt as the base branch has it now, where that has moved on since the fork.

@@ -13,7 +13,7 @@ use crate::bench::Bench;
 use crate::config::{Config, is_ci};
 use crate::git::Tree;
 use crate::job::{self, Compared};
-use crate::judges::{self, Judges};
+use crate::judges::Judges;
 use crate::load::Pair;
 use crate::{Error, Event, Options, Result, cases, conclude, promptfoo, responder};
 
@@ -120,16 +120,8 @@ impl Sides {
 /// Whether the base sends a key there too, as its model or as a judge.
 fn is_named_by_base(judge: &Config, review: &Review, options: &Options) -> bool {
     let (ruling, plain) = (review.ruling.clone().unwrap_or_default(), &Options::default());
-    let earlier = review
-        .comparison
-        .deltas
-        .iter()
-        .flat_map(|delta| &delta.before)
-        .flat_map(|state| &state.cases);
-    let seated = earlier
-        .flat_map(judges::questions)
-        .filter_map(|judged| judges::seated(judged, &ruling, options).ok());
-    let mut named = ruling.tables().map(|(_, table)| ruling.seating(table)).chain(seated);
+    let mut named =
+        ruling.tables().map(|(_, table)| ruling.seating(table)).chain(review.base_judges(options));
     ruling.endpoint(options) == judge.endpoint(plain)
         || named.any(|named| named.endpoint(plain) == judge.endpoint(plain))
 }

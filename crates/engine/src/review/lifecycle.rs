@@ -31,6 +31,12 @@ pub fn verify(options: &Options) -> Result<Standing> {
     workspace.verify(&workspace.review(options)?)
 }
 
+/// The base branch, if the commit where this one left it can be found.
+pub fn base_name(options: &Options) -> Result<String> {
+    let workspace = Workspace::find(options)?;
+    Ok(workspace.branches.base(options.base.as_deref(), &workspace.config)?.name)
+}
+
 /// As `verify`, and whether the result has been committed.
 pub fn status(options: &Options) -> Result<Standing> {
     let workspace = Workspace::find(options)?;

@@ -26,5 +26,6 @@ pub use history::log;
 pub(crate) use hook_scripts::hooks_in_place;
 pub use hook_scripts::{Hook, install, uninstall};
 pub use hooks::{Refusal, run_hook};
+pub(crate) use lifecycle::base_name;
 pub use lifecycle::{Opening, accept, approve, diff, open, status, verify};
 pub use rollback::rollback;

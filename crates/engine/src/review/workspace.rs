@@ -115,7 +115,7 @@ impl Workspace {
     /// The same, with the text of each prompt that a command prints.
     pub fn rated_review(&self, options: &Options) -> Result<Review> {
         let mut review = self.review(options)?;
-        let withheld = review.config().withheld();
+        let withheld = config::withheld(&review.config().key_variables());
         review.comparison.print(&self.repo, &withheld)?;
         Ok(review)
     }

@@ -141,7 +141,14 @@ impl<'a> Scheduler<'a> {
             request,
             refuse: &|_| None,
         };
-        let reply = self.replies.get(ask, self.checks.ready()).await?;
+        let reply = self.replies.get(ask, self.checks.ready()).await;
+        if reply.is_err() && self.bench.dry_run {
+            self.bench
+                .judges
+                .costs(case)
+                .for_each(|cost| (self.events)(Event::WouldJudge { cost }));
+        }
+        let reply = reply?;
         let settings = &model.label.settings;
         if let Some(failure) = pcr_check::unfinished(case, &reply, settings) {
             return Ok((Outcome::Fail(failure), reply));

@@ -25,10 +25,6 @@ use crate::subject::Slot;
 /// After this many cases in a row have used up their retries, the provider is taken to be down.
 const CASES_BEFORE_GIVING_UP: usize = 16;
 
-/// For the estimate of a dry run.
-const BYTES_A_TOKEN: u64 = 4;
-const GUESSED_OUTPUT_TOKENS: u64 = 300;
-
 const NOT_RECORDED: &str = "the recording lacks a reply that is needed. Record again with these prompts, cases and repeats";
 
 /// One reply that a trial needs, from the model under test or from a judge.
@@ -167,9 +163,7 @@ impl<'a> Replies<'a> {
         let request = (ask.request)()?;
         if self.bench.dry_run {
             let body = model.body(&request, ask.sample);
-            let cost = ask.model.prices.map(|prices| {
-                prices.of(body.to_string().len() as u64 / BYTES_A_TOKEN, GUESSED_OUTPUT_TOKENS)
-            });
+            let cost = ask.model.prices.map(|prices| prices.guess(body.to_string().len(), 0));
             (self.events)(Event::WouldCall {
                 case: ask.case.1,
                 sample: ask.sample,

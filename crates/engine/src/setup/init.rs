@@ -51,7 +51,7 @@ pub fn init(solo: bool, options: &Options) -> Result<Vec<String>> {
     }
     let is_suite = |file: &&PathBuf| {
         let entry = PromptTable { cases: file.to_path_buf(), ..PromptTable::default() };
-        files::has_ending(file, &["json", "jsonl", "yaml", "yml", "toml", "csv", "tsv"])
+        files::has_ending(file, &cases::ENDINGS)
             && files::bytes(file, 64).is_ok()
             && cases::load(&Tree::Disk, &entry).is_ok()
     };

@@ -49,6 +49,7 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
         let fields = [("source".into(), Field::Text(String::new()))].into_iter().collect();
         all.push(Case { fields, test_calls: vec!["true".into()], ..Case::default() });
     } else {
+        steps.push(step("base branch", review::base_name(options)));
         steps.push(step("hooks", review::hooks_in_place(options)));
     }
     let tools =

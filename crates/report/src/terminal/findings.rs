@@ -14,7 +14,10 @@ pub fn blame(blame: &Blame) -> String {
     let mut page = Page::default();
     for culprit in &blame.culprits {
         page.line(&[
-            (BOLD, &format!("{}:{}", culprit.prompt, culprit.line)),
+            (
+                BOLD,
+                &format!("{}:{}", culprit.file.as_ref().unwrap_or(&culprit.prompt), culprit.line),
+            ),
             (PLAIN, &format!(" causes {}", list(&culprit.causes))),
         ]);
         let marked = |mark: char, text: &Option<String>| {
