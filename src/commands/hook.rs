@@ -1,5 +1,5 @@
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pcr_engine::review::{self, Hook};
 use pcr_engine::{Options, Result};
@@ -55,9 +55,9 @@ fn run(hook: Hook, config: PathBuf) -> Result<Exit> {
         String::new()
     };
     let Some(refusal) = review::run_hook(hook, &config, &input)? else { return Ok(Exit::Green) };
-    output::warn(
-        &(change::standing(&refusal.standing)
-            + &output::lines(refusal.way_back.map(str::to_owned))),
-    );
+    let place = (config != Path::new("pcr.toml"))
+        .then(|| format!("Give those commands `--config {}`.", config.display()));
+    let advice = output::lines(place.into_iter().chain(refusal.way_back.map(str::to_owned)));
+    output::warn(&(change::standing(&refusal.standing) + &advice));
     Ok(Exit::Red)
 }

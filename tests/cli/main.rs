@@ -24,6 +24,7 @@ mod rollback;
 mod services;
 mod shards;
 mod sources;
+mod stacks;
 mod store;
 mod support;
 mod trust;

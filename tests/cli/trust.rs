@@ -215,3 +215,24 @@ fn the_hooks_guard_a_prompt_that_cannot_be_read() {
         .says("`temperature`");
     repo.ok("rm pcr.toml prompt.txt; pcr init --model echo; grep 'key = .messages' pcr.toml");
 }
+
+#[test]
+fn a_shallower_gate_does_not_undo_a_red_one() {
+    let repo = Repo::new(60, "");
+    repo.edit("prompt.txt", "- Be polite.", "- Be polite.\n- Break c0.");
+    let left_out = repo.json("gate").value()["prompts"][0]["left_out"][0].clone();
+    repo.edit("prompt.txt", "c0", left_out.as_str().unwrap()).ok("pcr open 'Try.'; pcr gate");
+    repo.pcr("gate --full --repeats 3").exits(1);
+    let calls = repo.server.count();
+    assert_eq!((repo.json("gate").exits(1).cases().len(), repo.server.count()), (60, calls));
+}
+
+#[test]
+fn a_lowered_rating_is_shown_and_does_not_hold_for_a_riskier_edit() {
+    let repo = Repo::new(30, "");
+    repo.edit("prompt.txt", "polite", "kind")
+        .ok("pcr open 'Try.' --risk low --reason 'One word.'")
+        .says("gated as low risk: One word.");
+    assert_eq!(repo.json("gate").cases().len(), 10);
+    assert_eq!(repo.edit("prompt.txt", "plain text", "JSON").json("gate").cases().len(), 30);
+}

@@ -20,6 +20,9 @@ pub struct Change {
     pub version: u32,
     pub intent: String,
     pub opened: String,
+    /// Where it was last worked on. A branch that is stacked on that one leaves the record alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// Whoever opened it or wrote the edit. None of them is a second person.
     pub authors: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,6 +47,9 @@ pub struct Change {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OwnRating {
     pub risk: Risk,
+    /// The computed risk that the reason is about. It does not hold for a riskier edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Risk>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -166,7 +172,9 @@ impl Change {
     /// The risks that set the gate's depth and the review. Lowering a rating never eases the review.
     pub fn risks(&self, computed: Risk, has_accepted: bool) -> (Risk, Risk) {
         let floor = if has_accepted { Risk::High } else { Risk::None };
-        let own = self.rating.as_ref().filter(|own| own.risk > computed || own.reason.is_some());
+        let is_excused =
+            |own: &OwnRating| own.reason.is_some() && own.from.is_none_or(|from| computed <= from);
+        let own = self.rating.as_ref().filter(|own| own.risk > computed || is_excused(own));
         let gate = own.map_or(computed, |own| own.risk).max(floor);
         (gate, gate.max(computed))
     }
@@ -179,6 +187,15 @@ impl Evidence {
             .filter(|id| accepted.iter().all(|one| one.case != **id))
             .map(String::as_str)
             .collect()
+    }
+
+    pub fn found_harm(&self) -> bool {
+        self.worse_overall || !self.regressed.is_empty()
+    }
+
+    /// A run that was cut short says less than one that finished.
+    pub fn gives_way_to(&self, later: &Self) -> bool {
+        self != later && (!later.incomplete || !later.regressed.is_empty() || self.incomplete)
     }
 
     pub fn verdict(&self, accepted: &[&Acceptance]) -> Verdict {

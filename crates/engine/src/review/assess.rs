@@ -1,6 +1,8 @@
 //! Holds a comparison against its open changes. It calls no model and runs no command of a config.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use pcr_core::change::{Approval, Change, check_intent};
@@ -14,7 +16,7 @@ use pcr_core::verdict::Verdict;
 
 use super::comparison::{Comparison, Delta};
 use super::records::Records;
-use super::state::State;
+use super::tip::Tip;
 use super::{ci, rollback, signing};
 use crate::config::{BuildTable, Config, is_ci};
 use crate::forge::Approver;
@@ -38,6 +40,8 @@ pub struct Review {
     pub ruling: Option<Config>,
     /// Prompts that the base has listed since the fork, and that this side has changed.
     pub unlisted: Vec<String>,
+    /// By name, the changed prompts that the base has touched since the fork.
+    tips: HashMap<String, Tip>,
     /// In a pull request's job: who approved it there.
     pub approvers: Option<Vec<Approver>>,
 }
@@ -74,7 +78,12 @@ impl Review {
             .as_ref()
             .map(|ruling| comparison.unlisted(ruling, &fork, head))
             .unwrap_or_default();
+        let moved = ruling.clone().filter(|_| base.tip != base.fork).map(Rc::new);
+        let touched = |delta: &Delta| {
+            Some((delta.name.clone(), Tip::of(delta, &comparison, moved.as_ref()?, &tip)?))
+        };
         Ok(Self {
+            tips: comparison.deltas.iter().filter_map(touched).collect(),
             unlisted,
             approvers: None,
             repo: repo.clone(),
@@ -111,17 +120,6 @@ impl Review {
         suites.flat_map(|cases| judges::named_by(&cases, ruling, options)).collect()
     }
 
-    /// The prompt as the base branch has it now, where that has moved on since the fork.
-    fn at_tip(&self, delta: &Delta) -> Option<State> {
-        let config =
-            std::rc::Rc::new(self.ruling.clone().filter(|_| self.base.tip != self.base.fork)?);
-        let name = delta.before.as_ref().map_or(&delta.name, |state| &state.entry.name);
-        let entry = config.prompts.iter().find(|entry| entry.name == *name)?;
-        let mut state = State::load(entry, &config, &Tree::at(&self.repo, &self.base.tip)).ok()?;
-        let _ = state.parse_cases();
-        Some(state)
-    }
-
     pub fn rollback_of(&self, delta: &Delta) -> Option<&Change> {
         self.rollbacks.iter().find(|change| rollback::restores(self, change, delta))
     }
@@ -133,9 +131,13 @@ impl Review {
         self.changes.iter().rposition(has_gated).or(self.changes.len().checked_sub(1))
     }
 
+    /// A rollback needs none, and neither does what the base already has.
+    fn needs_review(&self, delta: &Delta) -> bool {
+        self.tips.get(&delta.name) != Some(&Tip::HasIt) && self.rollback_of(delta).is_none()
+    }
+
     pub fn scope(&self, n: usize) -> Scope<'_> {
-        let is_mine =
-            |delta: &&Delta| self.owner(delta) == Some(n) && self.rollback_of(delta).is_none();
+        let is_mine = |delta: &&Delta| self.owner(delta) == Some(n) && self.needs_review(delta);
         let has_rules = n + 1 == self.changes.len() && !self.comparison.rules.is_empty();
         Scope {
             change: &self.changes[n],
@@ -247,6 +249,17 @@ impl Review {
             Ok(()) => Step::done(format!("intent: {}", change.intent)),
             Err(problem) => Step::missing(problem.into(), OPEN),
         }];
+        let lowered = change
+            .rating
+            .as_ref()
+            .filter(|_| scope.deltas.iter().any(|delta| self.risks(delta).0 < self.risks(delta).1));
+        steps.extend(lowered.map(|own| {
+            Step::done(format!(
+                "gated as {} risk: {}",
+                own.risk,
+                own.reason.as_deref().unwrap_or_default()
+            ))
+        }));
         steps.extend(scope.deltas.iter().map(|delta| self.gate_step(delta, Some(change))));
         if risk == Risk::None {
             return Ok(steps);
@@ -291,13 +304,13 @@ impl Review {
             blocked.push(name.clone());
         }
         for delta in deltas {
-            let at_tip = self.at_tip(delta).map(|state| state.fingerprint());
-            if at_tip.is_some() && at_tip == delta.versions.after {
+            let tip = self.tips.get(&delta.name);
+            if tip == Some(&Tip::HasIt) {
                 steps.push(Step::done(format!(
                     "{}: {} already has this version",
                     delta.name, self.base.name
                 )));
-            } else if at_tip.is_some() && at_tip != delta.versions.before {
+            } else if tip.is_some() {
                 let text = format!(
                     "{}: the baseline is outdated, as {} has changed the prompt, its cases or its model since",
                     delta.name, self.base.name
@@ -315,7 +328,7 @@ impl Review {
         }
         let mut risk = deltas
             .iter()
-            .filter(|delta| self.rollback_of(delta).is_none())
+            .filter(|delta| self.needs_review(delta))
             .map(|delta| self.risks(delta).1)
             .chain(rules.first().map(|_| Risk::High))
             .max()

@@ -43,6 +43,19 @@ pub struct Comparison {
     pub rules_digest: Digest,
 }
 
+/// Which of `others` is `entry` in another version: it has its name or, if `own`, the config of
+/// `entry`, has no prompt of the other's name, its place or its suite.
+pub fn counterpart(entry: &PromptTable, others: &[&PromptTable], own: &Config) -> Option<usize> {
+    let is_free = |other: &PromptTable| own.prompts.iter().all(|listed| listed.name != other.name);
+    let same_place = |other: &PromptTable| {
+        (&other.file, &other.key, &other.command) == (&entry.file, &entry.key, &entry.command)
+    };
+    let find = |test: &dyn Fn(&PromptTable) -> bool| others.iter().position(|other| test(other));
+    find(&|other| other.name == entry.name)
+        .or_else(|| find(&|other| is_free(other) && same_place(other)))
+        .or_else(|| find(&|other| is_free(other) && other.cases == entry.cases))
+}
+
 impl Comparison {
     /// The prompts under review are those of both configs. With `lenient`, one that can be read on
     /// neither side is passed over until it is edited: it should not stop every commit.
@@ -53,18 +66,7 @@ impl Comparison {
         let mut unpaired: Vec<_> = old.iter().flat_map(|old| &old.prompts).collect();
         let (mut deltas, mut rules) = (Vec::new(), Vec::new());
         for entry in &new.prompts {
-            let is_free =
-                |other: &PromptTable| new.prompts.iter().all(|listed| listed.name != other.name);
-            let same_place = |other: &PromptTable| {
-                (&other.file, &other.key, &other.command)
-                    == (&entry.file, &entry.key, &entry.command)
-            };
-            let rivals =
-                |test: &dyn Fn(&PromptTable) -> bool| unpaired.iter().position(|other| test(other));
-            let earlier = rivals(&|other| other.name == entry.name)
-                .or_else(|| rivals(&|other| is_free(other) && same_place(other)))
-                .or_else(|| rivals(&|other| is_free(other) && other.cases == entry.cases))
-                .map(|at| unpaired.remove(at));
+            let earlier = counterpart(entry, &unpaired, &new).map(|at| unpaired.remove(at));
             if earlier
                 .is_some_and(|earlier| earlier.build.is_some() && earlier.build != entry.build)
             {

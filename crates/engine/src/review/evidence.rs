@@ -10,8 +10,10 @@ use super::assess::Review;
 use super::comparison::Delta;
 use super::records;
 use crate::config::is_ci;
+use crate::git::Branches;
+use crate::store::Store;
 use crate::subject::Subject;
-use crate::{Result, cases};
+use crate::{Options, Result, cases};
 
 const SOURCE_ONLY: &str = "Change the source of a prompt without changing its text.";
 
@@ -21,7 +23,7 @@ pub fn of(
     delta: &Delta,
     run: Option<(&PromptResult, &Subject)>,
     repeats: u32,
-    replayed: bool,
+    options: &Options,
 ) -> Evidence {
     let cases = run.map_or(&[][..], |(prompt, _)| &prompt.cases);
     let ids = |keep: &dyn Fn(&CaseResult) -> bool| {
@@ -46,12 +48,16 @@ pub fn of(
             subject.build.is_some()
                 && subject.cases.iter().all(|case| case.target.is_some() == has_target(case))
         }),
-        replayed,
+        replayed: !options.replay.is_empty(),
         pass_rate: run
             .and_then(|(prompt, _)| prompt.pass_rate)
             .map(|rate| [rate.baseline, rate.candidate].map(|rate| (rate * 100.0).round() as u8)),
         // An accepted case stays listed, so that deleting the acceptance brings the block back.
-        regressed: ids(&|case| case.is_worse() || case.accepted.is_some()),
+        regressed: ids(&|case| {
+            case.is_worse()
+                || case.accepted.is_some()
+                || (options.fail_on_drift && drifted.contains(&case.id))
+        }),
         unconfirmed: ids(&|case| case.status == Status::Unconfirmed),
         drift: drift.iter().map(|drift| drift.describe()).collect(),
         drifted: drifted.into_iter().cloned().collect(),
@@ -61,6 +67,24 @@ pub fn of(
         }),
         versions: delta.versions,
     }
+}
+
+/// What this machine's last gate of these very versions found.
+pub fn stored(store: &Store, delta: &Delta) -> Result<Option<Evidence>> {
+    Ok(store
+        .evidence(&delta.name)?
+        .into_iter()
+        .find(|evidence| evidence.versions == delta.versions))
+}
+
+/// An earlier gate of these very versions that found harm. A later one goes as deep, or it could
+/// turn green by looking away.
+pub fn of_harm(review: &Review, store: &Store, delta: &Delta) -> Result<Option<Evidence>> {
+    let recorded = review
+        .changes
+        .iter()
+        .filter_map(|change| change.evidence_for(&delta.name, &delta.versions));
+    Ok(recorded.cloned().chain(stored(store, delta)?).find(Evidence::found_harm))
 }
 
 /// Puts evidence in the open change. A record that would say the same is left alone.
@@ -79,16 +103,26 @@ pub fn record(review: &mut Review, found: Vec<Evidence>) -> Result<()> {
             .iter()
             .find(|delta| delta.name == evidence.prompt)
             .expect("evidence is of a delta");
-        let Some(n) = review.owner(delta) else { continue };
-        let earlier = review.changes[n].evidence_for(&delta.name, &delta.versions).cloned();
-        // A run that was cut short says less than one that finished.
-        if earlier.as_ref().is_some_and(|earlier| {
-            *earlier == evidence
-                || (evidence.incomplete && evidence.regressed.is_empty() && !earlier.incomplete)
-        }) {
+        let Some(mut n) = review.owner(delta) else { continue };
+        let earlier = review.changes[n].evidence_for(&delta.name, &delta.versions);
+        if earlier.is_some_and(|earlier| !earlier.gives_way_to(&evidence)) {
             continue;
         }
-        let authors = if earlier.is_none() { authors(review, delta)? } else { Vec::new() };
+        let mut authors = Vec::new();
+        if earlier.is_none() {
+            let (branches, change) = (Branches::list(&review.repo)?, &review.changes[n]);
+            // The upper edit gets a record of its own, for `pcr open` to give an intent.
+            if review.approvers.is_none() && review.records.is_anothers(change, &branches) {
+                let (upper, plan) = (
+                    records::new(&change.intent, review.repo.identity()?),
+                    change.rollback_plan.clone(),
+                );
+                n = review.changes.len();
+                review.changes.push(Change { rollback_plan: plan, ..upper });
+            }
+            review.changes[n].branch = branches.current;
+            authors = self::authors(review, delta)?;
+        }
         add(&mut review.changes[n], evidence, authors);
         review.records.save(&review.repo, &review.changes[n])?;
     }

@@ -15,6 +15,7 @@ use crate::git::Tree;
 use crate::job::{self, Compared};
 use crate::judges::Judges;
 use crate::load::Pair;
+use crate::store::Store;
 use crate::{Error, Event, Options, Result, cases, conclude, promptfoo, responder};
 
 pub fn gate(options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
@@ -37,13 +38,16 @@ pub fn with_evidence(
         && options.ids.is_empty()
         && options.tags.is_empty()
         && is_as_configured(&review, options)?;
-    let (mut found, repeats) = (Vec::new(), standard(&review, options).repeats);
+    let (mut found, repeats) = (Vec::new(), standard(&review, &bench.store, options)?.repeats);
     for delta in review.comparison.deltas.iter().filter(|_| is_standard) {
         let run =
             result.prompts.iter().zip(&subjects).find(|(prompt, _)| prompt.name == delta.name);
         if run.is_some() || delta.only_its_source_changed() {
-            let evidence = evidence::of(&review, delta, run, repeats, !options.replay.is_empty());
-            bench.store.put_evidence(&evidence)?;
+            let evidence = evidence::of(&review, delta, run, repeats, options);
+            if evidence::stored(&bench.store, delta)?.is_none_or(|was| was.gives_way_to(&evidence))
+            {
+                bench.store.put_evidence(&evidence)?;
+            }
             found.push(evidence);
         }
     }
@@ -126,13 +130,14 @@ fn is_named_by_base(judge: &Config, review: &Review, options: &Options) -> bool 
         || named.any(|named| named.endpoint(plain) == judge.endpoint(plain))
 }
 
-fn standard(review: &Review, options: &Options) -> Standard {
-    let asked = review
-        .comparison
-        .deltas
-        .iter()
-        .map(|delta| review.table.row(review.risks(delta).0).repeats);
-    Standard::GATE.with_repeats(options.repeats.or(asked.chain([Standard::GATE.repeats]).max()))
+fn standard(review: &Review, store: &Store, options: &Options) -> Result<Standard> {
+    let (mut asked, mut earlier) = (Standard::GATE.repeats, 0);
+    for delta in &review.comparison.deltas {
+        asked = asked.max(review.table.row(review.risks(delta).0).repeats);
+        earlier =
+            earlier.max(evidence::of_harm(review, store, delta)?.map_or(0, |red| red.repeats));
+    }
+    Ok(Standard { repeats: options.repeats.unwrap_or(asked).max(earlier), ..Standard::GATE })
 }
 
 fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
@@ -169,13 +174,14 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
     if options.shard.is_some() {
         planned.iter_mut().for_each(|(.., depth)| *depth = Risk::Medium.max(*depth));
     }
+    let standard = standard(review, &bench.store, options)?;
     // Drift raises a low risk, and the gate then goes as deep as the new one asks.
     loop {
         let subjects = planned
             .iter()
             .map(|(delta, cases, depth)| planner.subject(delta, cases.clone(), *depth))
             .collect::<Result<Vec<_>>>()?;
-        let result = conclude::gate(&subjects, &bench, standard(review, options), options, events)?;
+        let result = conclude::gate(&subjects, &bench, standard, options, events)?;
         let mut is_deeper = false;
         for ((.., depth), prompt) in planned
             .iter_mut()

@@ -60,7 +60,7 @@ pub fn run_hook(hook: Hook, config: &Path, input: &str) -> Result<Option<Refusal
             None
         }
         _ => Some(
-            "The edit is still staged. `git switch -c NAME` takes it to a branch. To undo a merged change, run `git stash`, then `pcr rollback`.",
+            "The edit is still in your files. `git switch -c NAME` takes it to a branch. To undo a merged change, run `git stash`, then `pcr rollback`.",
         ),
     };
     Ok(verdict?.map(|standing| Refusal { standing, way_back }))

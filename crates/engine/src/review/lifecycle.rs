@@ -67,13 +67,13 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
     let mut review = workspace.review(options)?;
     // A branch that is stacked on another has that one's record too, and must not overwrite it.
     let is_anothers = |change: &Change| {
-        let is_shared =
-            workspace.branches.others().any(|tree| tree.has(&review.records.path(&change.id)));
-        opening.intent.as_ref().is_some_and(|intent| intent.trim() != change.intent) && is_shared
+        opening.intent.as_ref().is_some_and(|intent| intent.trim() != change.intent)
+            && review.records.is_anothers(change, &workspace.branches)
     };
     if review.changes.last().is_none_or(is_anothers) {
         let intent = opening.intent.as_deref().ok_or_else(|| none_open(&review))?;
-        review.changes.push(records::new(intent, review.repo.identity()?));
+        let branch = workspace.branches.current.clone();
+        review.changes.push(Change { branch, ..records::new(intent, review.repo.identity()?) });
     }
     let computed = review
         .comparison
@@ -82,7 +82,15 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
         .map(|delta| review.rating(delta).risk)
         .max()
         .unwrap_or_default();
-    let change = review.changes.last_mut().expect("pushed above");
+    let lacks_plan = |n: &usize| {
+        review.table.row(review.risk_of(&review.scope(*n))).rollback_plan
+            && review.changes[*n].rollback_plan.is_none()
+    };
+    let is_only_a_plan = opening.intent.is_none() && opening.risk.is_none();
+    let n = (0..review.changes.len())
+        .rfind(|n| is_only_a_plan && lacks_plan(n))
+        .unwrap_or(review.changes.len() - 1);
+    let change = &mut review.changes[n];
     if let Some(risk) = opening.risk {
         let reason = opening.reason.filter(|reason| !reason.trim().is_empty());
         if risk == Risk::None || (risk < computed && reason.is_none()) {
@@ -90,7 +98,11 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
                 "the edit is rated {computed}. It can be lowered as far as `low`, with `--reason`."
             )));
         }
-        change.rating = Some(OwnRating { risk, reason });
+        change.rating = Some(OwnRating {
+            risk,
+            reason,
+            from: Some(computed).filter(|&computed| computed > Risk::None),
+        });
     }
     change.intent = opening.intent.map_or(change.intent.clone(), |intent| intent.trim().into());
     change.rollback_plan = opening.rollback_plan.or(change.rollback_plan.take());
@@ -105,12 +117,7 @@ pub fn open(opening: Opening, options: &Options) -> Result<Standing> {
             .iter()
             .all(|change| change.evidence_for(&delta.name, &delta.versions).is_none())
     }) {
-        found.extend(
-            store
-                .evidence(&delta.name)?
-                .into_iter()
-                .find(|evidence| evidence.versions == delta.versions),
-        );
+        found.extend(evidence::stored(&store, delta)?);
     }
     evidence::record(&mut review, found)?;
     review.standing()
@@ -190,7 +197,14 @@ pub fn approve(
     let mut review = Workspace::find(options)?.rated_review(options)?;
     let newest = review.changes.len().checked_sub(1).ok_or_else(|| none_open(&review))?;
     let is_needed = |n: &usize| review.scope(*n).has_rules || !review.scope(*n).deltas.is_empty();
-    let scope = review.scope((0..=newest).rfind(is_needed).ok_or(Error::Input(
+    let by = review.repo.identity()?;
+    let has_approved = |n: &usize| {
+        let own = review.changes[*n].approvals.get(&by.to_lowercase());
+        own.is_some_and(|own| own.subject == review.subject(&review.scope(*n)))
+    };
+    // On a stack of branches, the newest change that this person has yet to approve.
+    let n = (0..=newest).filter(is_needed).max_by_key(|n| !has_approved(n));
+    let scope = review.scope(n.ok_or(Error::Input(
         "no prompt has been edited, so there is nothing to approve.".into(),
     ))?);
     let is_green = |delta: &&super::comparison::Delta| {
@@ -210,7 +224,7 @@ pub fn approve(
         )));
     }
     let approval = Approval {
-        by: review.repo.identity()?,
+        by,
         date: records::now(),
         risk,
         note: note.into(),

@@ -17,6 +17,7 @@ mod restore;
 mod rollback;
 mod signing;
 mod state;
+mod tip;
 mod workspace;
 
 pub use ci::ci;

@@ -11,6 +11,7 @@ use pcr_core::text::count;
 
 use super::assess::Review;
 use super::comparison::Delta;
+use super::evidence;
 use super::state::State;
 use crate::config::{Config, is_ci};
 use crate::git::Tree;
@@ -36,8 +37,11 @@ impl Planner<'_> {
             &files::absolute(suite).display().to_string(),
             &delta.rating,
         )?;
+        let red = evidence::of_harm(review, self.store, delta)?;
+        let depth = red.as_ref().map_or(depth, |red| depth.max(red.risk));
         let (row, is_new) = (review.table.row(depth), delta.newness());
-        let wanted = if self.options.full { usize::MAX } else { row.cases };
+        let is_full = self.options.full || red.as_ref().is_some_and(|red| red.cases >= red.suite);
+        let wanted = if is_full { usize::MAX } else { row.cases };
         let once_regressed =
             if cases.len() > wanted { self.once_regressed(&delta.name)? } else { BTreeSet::new() };
         let selection = Selection {
@@ -74,7 +78,7 @@ impl Planner<'_> {
         project::attach(
             &mut subject,
             build,
-            row.build || self.options.build,
+            row.build || self.options.build || red.is_some_and(|red| red.built),
             self.config,
             self.options,
             &self.own(),

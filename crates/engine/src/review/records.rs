@@ -1,23 +1,24 @@
 //! The files in `.pcr/changes/`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use pcr_core::change::{Change, FORMAT_VERSION};
+use pcr_core::change::{Approval, Change, FORMAT_VERSION};
 use serde_json::json;
 
-use crate::git::{Repo, Tree};
+use crate::git::{Branches, Repo, Tree};
 use crate::{Error, Result, data, files};
 
 const SLUG_CHARS: usize = 40;
+const APPROVALS: &str = "\n[approvals]\n";
 
 pub struct Records {
     pub folder: PathBuf,
 }
 
-/// To the second, in UTC.
+/// In UTC. To the millisecond, as a script can take several steps in a second.
 pub fn now() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
+    format!("{:.3}", jiff::Timestamp::now())
 }
 
 /// The id starts with the time, so ids sort by age, and ends at random, so two branches never
@@ -33,7 +34,7 @@ pub fn new(intent: &str, author: String) -> Change {
     }
     let id = format!(
         "{}-{slug}{:06x}",
-        opened.replace(['-', ':', 'Z'], "").replace('T', "-"),
+        opened.replace(['-', ':', '.', 'Z'], "").replace('T', "-"),
         fastrand::u32(..1 << 24)
     );
     Change {
@@ -71,8 +72,8 @@ impl Records {
         let path = self.path(id);
         let text = tree.read(&path, files::MAX_CONFIG_MIB)?;
         let version = || text.parse::<toml::Table>().ok()?.get("version")?.as_integer();
-        match toml::from_str::<Change>(&text) {
-            Ok(change) if change.version == FORMAT_VERSION => {
+        match toml::from_str(&text).or_else(|error| after_a_merge(&text).ok_or(error)) {
+            Ok(change @ Change { version: FORMAT_VERSION, .. }) => {
                 Ok(Change { id: id.into(), ..change })
             }
             _ if version() > Some(FORMAT_VERSION.into()) => {
@@ -102,6 +103,13 @@ impl Records {
             .collect()
     }
 
+    /// Whether `change` belongs to a branch that the one checked out is stacked on.
+    pub fn is_anothers(&self, change: &Change, branches: &Branches) -> bool {
+        branches.current.is_some()
+            && change.branch != branches.current
+            && branches.others().any(|tree| tree.has(&self.path(&change.id)))
+    }
+
     /// It is staged too, so that `git commit -a` does not leave it behind.
     pub fn save(&self, repo: &Repo, change: &Change) -> Result<()> {
         let path = self.path(&change.id);
@@ -114,10 +122,21 @@ impl Records {
     }
 }
 
+/// When two reviewers renew their approvals side by side, git keeps the old lines too.
+fn after_a_merge(text: &str) -> Option<Change> {
+    let (rest, lines) = text.rsplit_once(APPROVALS)?;
+    let mut all = Vec::new();
+    for line in lines.lines() {
+        all.extend(toml::from_str::<BTreeMap<String, Approval>>(line).ok()?);
+    }
+    all.sort_by(|(_, a), (_, b)| a.date.cmp(&b.date));
+    Some(Change { approvals: all.into_iter().collect(), ..toml::from_str(rest).ok()? })
+}
+
 /// Each approval is one line at the end, so that git can merge those of two reviewers.
 fn render(change: &Change) -> String {
     let rest = Change { approvals: Default::default(), ..change.clone() };
-    let mut text = toml::to_string(&rest).expect("a record serialises") + "\n[approvals]\n";
+    let mut text = toml::to_string(&rest).expect("a record serialises") + APPROVALS;
     for (person, approval) in &change.approvals {
         // A JSON string is a TOML string too, but for this one character.
         let fields = json!(approval);

@@ -9,7 +9,7 @@ use pcr_core::text::list;
 
 use super::assess::Review;
 use super::comparison::Delta;
-use super::history;
+use super::history::{self, Undone};
 use super::records::{self, Records};
 use super::restore::{Writes, apply, plan, uncommitted};
 use super::state::State;
@@ -104,9 +104,18 @@ pub fn rollback(
 ) -> Result<Restored> {
     let workspace = Workspace::find(options)?;
     let (author, changes) = (workspace.repo.identity()?, history::newest_first(&workspace)?);
-    let change = choose(&changes, named)?;
+    let undone = Undone::of(&changes);
+    let change = match named {
+        Some(named) => by_name(&changes, named)?,
+        None => latest(&changes, &undone, &workspace)?,
+    };
+    // Its baseline was the text of an earlier change, which has been rolled back since.
+    let is_discarded = |evidence: &Evidence| {
+        let by = undone.part(change, &evidence.prompt).and_then(|by| by.rollback.as_ref());
+        by.is_some_and(|rollback| rollback.of != change.id)
+    };
     let (mut writes, mut to, mut expected) = (Writes::new(), None, Vec::new());
-    for evidence in change.evidence.iter().filter(|evidence| evidence.risk > Risk::None) {
+    for evidence in change.evidence.iter().filter(|it| it.risk > Risk::None && !is_discarded(it)) {
         let (Some(before), Some(after)) = (evidence.versions.before, evidence.versions.after)
         else {
             continue;
@@ -170,28 +179,27 @@ pub fn rollback(
     })
 }
 
-fn choose<'a>(changes: &'a [Change], named: Option<&str>) -> Result<&'a Change> {
-    let undone = history::undone(changes);
-    let edits = |evidence: &Evidence| {
-        evidence
-            .versions
-            .before
-            .zip(evidence.versions.after)
-            .is_some_and(|(a, b)| (a.prompt, a.model) != (b.prompt, b.model))
+/// The newest change whose edit is still in service. One that was gated and given up never was.
+fn latest<'a>(changes: &'a [Change], undone: &Undone, workspace: &Workspace) -> Result<&'a Change> {
+    let (head, config) = (&Tree::at(&workspace.repo, "HEAD"), &workspace.config);
+    let is_in_service = |change: &Change, evidence: &Evidence| {
+        let asks = |side: Fingerprint| (side.prompt, side.model);
+        let (before, after) =
+            (evidence.versions.before.map(asks), evidence.versions.after.map(asks));
+        let now = || state(head, config, evidence).map(|now| (now.prompt_digest, now.model_digest));
+        evidence.risk > Risk::None
+            && before != after
+            && undone.part(change, &evidence.prompt).is_none()
+            && !now().is_ok_and(|now| Some(now) == before)
     };
-    let Some(named) = named else {
-        let mut candidates =
-            changes.iter().filter(|change| !undone.contains_key(change.id.as_str()));
-        let latest = candidates.find(|change| {
-            change.evidence.iter().any(|evidence| {
-                evidence.risk > Risk::None
-                    && (edits(evidence) || evidence.versions.before.is_none())
-            })
-        });
-        return latest.ok_or(Error::Input(
-            "there is no change to roll back. `pcr log` lists the changes.".into(),
-        ));
-    };
+    let latest = changes
+        .iter()
+        .find(|change| change.evidence.iter().any(|evidence| is_in_service(change, evidence)));
+    latest
+        .ok_or(Error::Input("there is no change to roll back. `pcr log` lists the changes.".into()))
+}
+
+fn by_name<'a>(changes: &'a [Change], named: &str) -> Result<&'a Change> {
     let named = named.rsplit('/').next().unwrap_or(named).trim_end_matches(".toml");
     let found: Vec<_> = changes
         .iter()

@@ -115,7 +115,11 @@ pub fn log(log: &Log) -> String {
             (PLAIN, &format!("  {state}")),
         ]);
         page.line(&[(BOLD, &format!("  {}", change.intent))]);
-        let mut details = vec![format!("by {} on {}", change.authors.join(", "), change.opened)];
+        let mut details = vec![format!(
+            "by {} on {}",
+            change.authors.join(", "),
+            change.opened.split('T').next().unwrap_or_default()
+        )];
         details.extend(change.rollback.iter().map(|rollback| {
             format!(
                 "undoes {}: {}",

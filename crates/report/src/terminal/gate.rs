@@ -23,6 +23,8 @@ pub fn render(page: &mut Page, result: &RunResult) {
         if let Some(rating) = &prompt.rating {
             edit::summary(page, &prompt.name, rating);
             page.blank();
+        } else if result.prompts.len() > 1 {
+            page.line(&[(BOLD, &prompt.name)]);
         }
         suspects(page, "Regressed", RED, prompt, Status::Regressed, SHOWN_IN_FULL);
         drift(page, prompt);
