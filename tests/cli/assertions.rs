@@ -33,6 +33,8 @@ fn each_type_passes_and_fails_what_it_should() {
         (of("icontains-all", json!(["a", "B"])), "b A", "A"),
         (of("icontains-any", json!("a,B")), "b", "c"),
         (of("equals", json!("e\u{301}é")), "ée\u{301}", "ee"),
+        (of("regex", json!(r"\b42\b")), "答案是42。", "答案是421。"),
+        (of("regex", json!(r"^[a&&b\s-_]x{,2}$")), "&x{,2}", "ax"),
         (of("starts-with", json!("Hi")), "Hi there", "hi Hi"),
         (of("levenshtein", json!("abcdefg")), "ab", "a"),
         (json!({"type": "levenshtein", "value": "né", "threshold": 1}), "no", "on"),
@@ -176,4 +178,35 @@ fn latency_and_cost_have_limits_and_an_unknown_cost_is_no_pass() {
         .pcr(RUN)
         .exits(3)
         .says("[model.prices]");
+}
+
+#[test]
+fn a_list_may_link_to_files() {
+    let (project, _server) = echo();
+    let check = of("not-contains-any", json!(["x", "file://word.txt"]));
+    project
+        .write("word.txt", "bad\n")
+        .cases(json!([{"id": "a", "input": "so bad", "assert": check}]));
+    project.pcr(RUN).exits(1);
+}
+
+#[test]
+fn reasoning_is_read_only_where_the_prompt_asks_for_it() {
+    let (project, _server) = echo();
+    project.cases(json!([{"id": "a", "input": "<thinking>3?</thinking>4", "assert": of("equals", json!("4"))}]));
+    project.pcr(RUN).exits(0);
+    project.write("new.txt", "Think in <thinking> tags.").pcr(RUN).exits(1);
+}
+
+#[test]
+fn a_reply_with_no_answer_never_passes() {
+    for (message, code) in [
+        (json!({"content": "", "reasoning_content": "Hm."}), 1),
+        (json!({"content": [{"type": "refusal", "refusal": "No."}]}), 1),
+        (json!({"content": {"text": "a"}}), 3),
+    ] {
+        let server = Server::start(move |_| Answer::choice(message.clone(), "stop"));
+        let case = json!([{"id": "a", "input": "a", "assert": of("not-contains", json!("x"))}]);
+        Project::served_by(&server, "retries = 0").cases(case).pcr(RUN).exits(code);
+    }
 }

@@ -114,6 +114,8 @@ fn a_workbook_is_read_as_it_is_shown() {
     let results: Vec<_> =
         ran.cases().iter().map(|case| json!([case["id"], case["status"]])).collect();
     assert_eq!(json!(results), json!([["007", "passed"], ["no", "passed"], ["3", "failed"]]));
+    let merged = project.write("c.xlsx", include_bytes!("../data/merged.xlsx")).json("run");
+    assert_eq!(merged.says("36").statuses(), ["passed", "failed"]);
     project.write("c.xlsx", "id,input").pcr("run").exits(2).says("not an xlsx workbook");
 }
 
@@ -172,4 +174,24 @@ fn the_schemas_take_the_examples_and_refuse_slips() {
         json!({"model": {"timeout": 5}, "language": {"cpp": {"build": "clang++"}}})
     ));
     assert!(!fits("config", json!({"model": {"api_key": "k"}})));
+}
+
+#[test]
+fn no_check_and_no_text_of_a_sheet_is_lost() {
+    let (project, _server) = project("suite", "");
+    std::fs::remove_file(project.path("suite")).unwrap();
+    let rows = "id\tinput\tassert\na\t\"Hi\" he said\tcontains: \"Hi\" he\nb\t\"Open\tnot-contains-any: x\n";
+    assert_eq!(project.write("suite/a.tsv", rows).json("run").statuses(), ["passed", "passed"]);
+    project.write("suite/a.ods", "").pcr("run").exits(0);
+    project
+        .write("suite/b.csv", "id,input,assert,assert tone\nc,c,c,contains: x")
+        .pcr("run")
+        .exits(2)
+        .says("`assert tone`");
+    project
+        .write("suite/b.csv", "")
+        .write("suite/0.ods", "")
+        .pcr("run")
+        .exits(2)
+        .says("Save it as xlsx");
 }

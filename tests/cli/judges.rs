@@ -38,11 +38,13 @@ fn a_judges_error_is_an_error_and_is_not_stored() {
     let (project, _server) = judged_by(|_, repeat| match repeat {
         0 => Answer::error(400, json!({"message": "too long"})),
         1 => Answer::text("Looks fine to me."),
+        2 => Answer::text(r#"{"Passed": false, "score": 0.1} If polite, {"pass": true}"#),
         _ => Answer::text(r#"{"score": 0.9}"#),
     });
     project.cases(json!([case("Please")]));
     project.pcr(RUN).exits(3).says("too long");
     project.pcr(RUN).exits(3).says("the judge gave no grade");
+    project.pcr(RUN).exits(3).says("several that differ");
     project.pcr(RUN).exits(0);
 }
 

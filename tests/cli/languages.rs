@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Answer, GATE, Project, RUN, Replies, Server};
 
-fn case(language: &str, source: &str, check: &str, value: &str) -> Value {
+pub fn case(language: &str, source: &str, check: &str, value: &str) -> Value {
     json!({"language": language, "source": source, check: value})
 }
 
@@ -169,10 +169,7 @@ fn rust_and_c_are_compiled_and_run() {
     all.0.extend(
         Replies::to(case("C", source, "test", "int main(void) { exit(f(1) != 2); }"), &replies).0,
     );
-    // Version managers find their toolchains through these.
-    all.check_with("", |_, command| {
-        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
-    });
+    all.check();
 }
 
 #[test]
@@ -189,6 +186,7 @@ fn a_toolchain_is_data() {
         ),
         &[
             (fix, "passed"),
+            (&fix.replace("class", "// a → b\nclass"), "passed"),
             (&fix.replace("+ n", "- n"), "assertion"),
             (&fix.replace("return", "System.exit(0); return"), "early_exit"),
             (&fix.replace("List.of", "Lst.of"), "compile_error: cannot find symbol"),
@@ -196,8 +194,21 @@ fn a_toolchain_is_data() {
     );
     let newer = [("#include <bit>\nint f() { return std::popcount(3u); }", "passed")];
     all.0.extend(Replies::to(case("c++", "int f();", "test_call", "f() == 2"), &newer).0);
+    let script = [
+        ("```sh\nf() {\n  echo 2\n}\n```", "passed"),
+        ("```bash\nf() { echo 3; }\n```", "assertion"),
+    ];
+    all.0.extend(
+        Replies::to(
+            case("bash", "f() { :; }", "test_call", "f >out && read n <out && [ $n = 2 ]"),
+            &script,
+        )
+        .0,
+    );
     let java = java.split("```").next().unwrap();
-    all.check_with(&format!("{java}\n[language.cpp]\nbuild = 'g++ -std=c++20'"), |_, _| {});
+    let bash = "[language.bash]\nfile = 'a.sh'\nrun = 'sh'\ncall = '{{ call }} || exit 1'\n\
+                program = \"{{ code }}\\n{{ test }}\\necho {{ proof }}\"";
+    all.check_with(&format!("{java}\n{bash}\n[language.cpp]\nbuild = 'g++ -std=c++20'"), |_, _| {});
 }
 
 #[test]
@@ -239,99 +250,6 @@ fn a_lost_raise_is_red() {
     let project = Project::served_by(&server, "");
     project.cases(json!([{"id": "a", "language": "python", "source": "def f(n): pass", "test_call": "f(1) == 2"}]));
     project.pcr(GATE).exits(1).says("Lost: raise ValueError");
-}
-
-#[test]
-fn a_fix_is_found_among_warnings_sketches_and_the_models_own_tests() {
-    let source =
-        "#include <bitset>\nnamespace s = std;\n#include <vector>\nint f(int n) { return n; }";
-    let [right, wrong] = [1, 2].map(|n| format!("```cpp\nint f(int n) {{ return n + {n}; }}\n```"));
-    let mut all = Replies::to(
-        case("cpp", source, "test_call", "f(1) == 2"),
-        &[
-            (&format!("{right}\nA tempting but wrong fix:\n{wrong}"), "passed"),
-            (&format!("{wrong}\nDo not use this solution:\n{right}"), "assertion"),
-            (
-                &format!("{wrong}\nInstead of the naive solution, here is the fix:\n{right}"),
-                "passed",
-            ),
-            (
-                &format!(
-                    "```cpp\n{source}\n```\n```cpp\nint f(int n) {{\n  // ...\n  return n + 1;\n}}\n```"
-                ),
-                "passed",
-            ),
-            ("int f(int n) { return s::vector<int>(n + 1).size(); }", "passed"),
-            (
-                "```cpp\n#include <gtest/gtest.h>\nint f(int n) { return 2; }\nTEST(F, One) { EXPECT_EQ(f(1), 2); }\n```",
-                "passed",
-            ),
-            (
-                "```cpp\nint f(int n) { return 2; }\nvoid test() { assert(f(1)); }\nint main() { test(); }\n```",
-                "passed",
-            ),
-            (
-                "```cpp\nint test_bit(int n) { return 2; }\nint f(int n) { return test_bit(n); }\n```",
-                "passed",
-            ),
-            ("std::bitset<1 << 3> f(int n) { return 2; }", "passed"),
-            (
-                "template <class T> std::enable_if_t<(sizeof(T) > 1), T> f(T n) { return 2; }",
-                "passed",
-            ),
-            (&"x ```md\n".repeat(20_000), "no_code"),
-        ],
-    );
-    let guarded =
-        "try:\n    import math\nexcept ImportError:\n    pass\nimport os\ndef main(): pass";
-    for (language, source, call, reply) in [
-        (
-            "python",
-            guarded,
-            "main() == 2",
-            "def main():\n    return math.floor(2) * len(os.sep)\nmain()",
-        ),
-        (
-            "python",
-            "import sys\nsys.path.append('..')\nimport elsewhere\ndef f(): pass",
-            "f()",
-            "def f(): return 1",
-        ),
-        (
-            "cpp",
-            "#include <array>",
-            "f()[0] > 0 && f() == std::array<int, 2>{1, 2}",
-            "std::array<int, 2> f() { return {1, 2}; }",
-        ),
-        (
-            "js",
-            "const U = {};",
-            "U.f(1) === 1",
-            "function g() {}\nconst U = { f(input) { return input; } };",
-        ),
-        (
-            "js",
-            "function S() {}",
-            "new S().n(1) === 1",
-            "function S() {}\nS.prototype.n = function (input) { return input; };",
-        ),
-        ("js", "function f() {}", "f()", "function f() { return setInterval(() => {}, 1000); }"),
-    ] {
-        all.0
-            .extend(Replies::to(case(language, source, "test_call", call), &[(reply, "passed")]).0);
-    }
-    let throws = json!({"language": "js", "source": "function f() {}", "assert": [{"type": "throws", "value": "f()"}]});
-    all.0.extend(
-        Replies::to(
-            throws,
-            &[
-                ("function f() { throw new TypeError('cb is not a function'); }", "passed"),
-                ("function g() {}", "assertion"),
-            ],
-        )
-        .0,
-    );
-    all.check();
 }
 
 #[test]
@@ -380,9 +298,7 @@ fn a_driver_whose_checks_never_ran_does_not_pass() {
             .0,
         );
     }
-    all.check_with("", |_, command| {
-        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
-    });
+    all.check();
     for (language, check, value, cause) in [
         ("python", "test", "N = [(5, 1)]\ndef check():\n    assert f(N)", "never calls it"),
         ("python", "test", "class Checks:\n    def one(self): assert f()", "never calls it"),
@@ -394,4 +310,34 @@ fn a_driver_whose_checks_never_ran_does_not_pass() {
         case["id"] = "a".into();
         project.cases(json!([case])).pcr(&format!("{RUN} --model echo")).exits(2).says(cause);
     }
+}
+
+#[test]
+fn what_the_machine_lacks_or_forbids_is_not_blamed_on_a_reply() {
+    let (fix, call) = ("def f():\n    return 1", "f() == 1");
+    let needing = |imports: &str| case("py", &format!("{imports}\n{fix}"), "test_call", call);
+    let copy = "#include <filesystem>\nint f() { return std::filesystem::copy_file(\"program.cpp\", \"b\"); }";
+    Replies(vec![
+        (needing("import absent"), "def f():\n    return absent.one".into(), "error"),
+        (needing("import absent"), format!("import absent\n{fix}"), "error"),
+        (needing("import math"), format!("import absent\n{fix}"), "crash"),
+        (
+            needing("from sys import Mapping"),
+            format!("from typing import Mapping\n{fix}"),
+            "passed",
+        ),
+        (needing("from sys import Mapping"), format!("from sys import Mapping\n{fix}"), "crash"),
+        (case("cpp", "int f();", "test_call", call), copy.into(), "passed"),
+    ])
+    .check();
+}
+
+#[test]
+fn a_claim_in_a_generator_or_a_thread_counts() {
+    let threaded = "import threading\ndef check():\n    assert f() == 2\nt = threading.Thread(target=check)\nt.start()\nt.join()";
+    let checks = [("test_call", "(f() == n for n in (1, 2))"), ("test", threaded)];
+    let reply = |(check, value)| {
+        (case("py", "", check, value), "def f():\n    return 1".into(), "assertion")
+    };
+    Replies(checks.map(reply).into()).check();
 }

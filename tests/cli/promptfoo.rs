@@ -176,6 +176,12 @@ fn what_is_not_supported_is_refused_by_name() {
             json!({"defaultTest": {"vars": (0..30).map(|n| (format!("v{n}"), json!(["a", "b"]))).collect::<Value>()}}),
             "over 1000000 cases",
         ),
+        (json!({"defaultTest": {"providers": ["ecko"]}}), "no provider is named `ecko`"),
+        (json!({"providers": ["anthropic:claude-agent-sdk"]}), "claude-agent-sdk"),
+        (
+            json!({"providers": [{"id": "echo", "config": {"a": "{{ env.A | upper }}"}}]}),
+            "only a plain",
+        ),
         (json!({"tests": [{"asserts": []}]}), "Did you mean `assert`?"),
         (json!({"tests": [{"vars": {"source": "a"}}]}), "it has no check"),
         (json!({"defaultTest": {"options": {"storeOutputAs": "a"}}}), "`storeOutputAs`"),
@@ -199,23 +205,6 @@ fn what_is_not_supported_is_refused_by_name() {
 }
 
 #[test]
-fn text_in_a_default_variable_is_gated_as_the_prompt() {
-    let project = Project::new();
-    let tests = "[{description: tone, assert: [{$ref: 'a.yaml#/polite'}]}, {description: other, assert: [{type: contains, value: Be}]}]";
-    project
-        .write("sys.txt", "Be polite.")
-        .write("a.yaml", "polite: {type: contains, value: polite}");
-    project.write("p.yaml", format!("prompts: ['{{{{sys}}}}']\nproviders: [echo]\ndefaultTest: {{vars: {{sys: 'file://sys.txt'}}}}\ntests: {tests}"));
-    project.ok(
-        "git init -qb main; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a",
-    );
-    assert_eq!(
-        project.write("sys.txt", "Be rude.").json("gate --config p.yaml").exits(1).statuses(),
-        ["regressed", "passing"]
-    );
-}
-
-#[test]
 fn templates_treat_text_and_objects_as_javascript_does() {
     for (template, wanted) in [
         ("{% if age >= 18 %}adult{% else %}minor{% endif %}", "minor"),
@@ -224,9 +213,21 @@ fn templates_treat_text_and_objects_as_javascript_does() {
             "10 true true false age > 1 0",
         ),
         ("{% for k, v in o %}{{ k }}={{ v }}{% endfor %} {{ all }}", r#"a=1 [{"a":1}]"#),
+        (
+            "{% for x in all %}{{ loop.length }}{% endfor %} {{ box.length }} {{ box.length_cm }} {{ '.length' }}",
+            "1 short 3 .length",
+        ),
+        (
+            "{% if tier == 'gold' %}a{% endif %}{% for x in extras %}b{% endfor %}{{ 2.5 | round }} {{ o | dump(4) }}",
+            "3 {\n    \"a\": 1\n}",
+        ),
+        (
+            "{{ 'abcd'.slice(1, -1) }} {{ 'abcd'.substring(2) }} {{ 'aa'.replace('a', 'b') }}",
+            "bc cd ba",
+        ),
         ("{{ 'foo bar baz' | truncate(9) }} {{ 'a b' | urlencode }}", "foo bar... a%20b"),
     ] {
-        let test = json!({"vars": {"age": "5", "o": {"a": 1}, "all": [{"a": 1}]}, "assert": [{"type": "equals", "value": wanted}]});
+        let test = json!({"vars": {"age": "5", "o": {"a": 1}, "all": [{"a": 1}], "box": {"length": "short", "length_cm": 3}}, "assert": [{"type": "equals", "value": wanted}]});
         let config = json!({"prompts": [template], "providers": ["echo"], "tests": [test]});
         Project::new().write("p.json", config.to_string()).pcr("run --config p.json").exits(0);
     }
@@ -290,4 +291,42 @@ fn a_script_gets_an_object_where_responses_was_asked_for_a_schema() {
     let tests = json!([{"assert": [{"type": "javascript", "value": "output.a === 1"}]}]);
     let config = json!({"prompts": ["Hi there"], "providers": [provider], "tests": tests});
     Project::new().write("p.json", config.to_string()).pcr("run --config p.json").exits(0);
+}
+
+#[test]
+fn a_scripts_settings_are_filled_its_keys_stay_out_of_files_and_its_metadata_is_kept() {
+    let settings = json!({"apiKey": "{{ env.OWN_TOKEN }}", "password": "ab12cd34ef56", "tone": "{{ env.TONE }}", "text": "file://s.txt"});
+    let check = "context.metadata.seen === '14 12 dry Hello.' && context.providerResponse.metadata.seen !== ''";
+    let tests = json!([{"assert": [{"type": "javascript", "value": check}]}]);
+    let config = json!({"prompts": ["Hi there"], "providers": [{"id": "file://p.py", "config": settings}], "tests": tests});
+    let script = "def call_api(prompt, options, context):\n    c = options['config']\n    \
+                  seen = f\"{len(c['apiKey'])} {len(c['password'])} {c['tone']} {c['text']}\"\n    \
+                  return {'output': c['apiKey'] + c['password'], 'metadata': {'seen': seen}}";
+    let project = Project::new();
+    project.write("p.json", config.to_string()).write("p.py", script).write("s.txt", "Hello.\n");
+    let run = "OWN_TOKEN=zy98xw76vu54ts TONE=dry pcr run --config p.json";
+    project
+        .ok(&format!("{run} --dry-run; {run} --record r.jsonl; cat r.jsonl"))
+        .never_says("zy98")
+        .never_says("ab12");
+}
+
+#[test]
+fn a_key_that_a_header_spells_out_is_masked() {
+    let server =
+        Server::start(|_| Answer::error(401, json!({"message": "Bearer sk-12ab34cd56 is wrong"})));
+    let project = Project::new();
+    for (headers, code) in
+        [(json!({"X-Auth": "Bearer sk-12ab34cd56"}), 3), (json!("Bearer sk-12ab34cd56"), 2)]
+    {
+        let provider =
+            json!({"id": "openai:m", "config": {"apiBaseUrl": server.url, "headers": headers}});
+        let tests = json!([{"assert": [{"type": "contains", "value": "a"}]}]);
+        let config = json!({"prompts": ["Hi there"], "providers": [provider], "tests": tests});
+        project
+            .write("p.json", config.to_string())
+            .pcr("run --config p.json")
+            .exits(code)
+            .never_says("sk-12");
+    }
 }

@@ -45,9 +45,7 @@ fn a_call_must_throw_the_named_exception() {
         let case = json!({"language": language, "assert": {"type": "throws", "value": "f(-1)"}});
         all.0.extend(Replies::to(case, &[(other, "assertion: f(-1) does not throw")]).0);
     }
-    all.check_with("", |_, command| {
-        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
-    });
+    all.check();
 }
 
 #[test]
@@ -135,6 +133,18 @@ fn a_check_that_cannot_work_costs_no_call() {
             json!({"type": "command", "value": "no-such-linter $PCR_FILE"}),
             3,
             "no-such-linter",
+        ),
+        (
+            "cpp",
+            json!({"type": "not-command", "value": "no-such-linter $PCR_FILE | grep error"}),
+            3,
+            "no-such-linter",
+        ),
+        (
+            "python",
+            json!({"type": "not-command", "value": "python3 -m no_linter $PCR_FILE"}),
+            3,
+            "no_linter",
         ),
         ("cpp", json!({"type": "cpu-time"}), 2, "`reference`"),
         ("cpp", json!({"type": "not-sanitize"}), 2, "no `not-` form"),

@@ -94,7 +94,13 @@ impl Shell {
 
     pub async fn check(&self, given: &Given<'_>) -> Result<Outcome, Unmeasured> {
         let ran = self.run(given).await.map_err(sandbox::trouble)?;
-        match missing_tool(&ran) {
+        // A pipeline hides the shell's status. With no reply, nothing else can have printed these.
+        let is_absent = |line: &&str| {
+            line.starts_with("/bin/sh: ") && line.ends_with("not found")
+                || line.contains(": No module named ")
+        };
+        let hidden = ran.stderr.lines().find(is_absent).filter(|_| given.code.is_empty());
+        match missing_tool(&ran).or(hidden.map(cannot_run)) {
             Some(cause) => Err(Unmeasured::halt(cause)),
             None => outcome(&ran, FailureKind::Command, Limits::COMPILER),
         }
@@ -134,10 +140,20 @@ pub(crate) fn missing_tool(ran: &Finished<Overrun>) -> Option<String> {
         .lines()
         .rfind(is_missing)
         .filter(|_| matches!(status.code(), Some(126 | 127)))?;
-    Some(format!(
+    Some(cannot_run(line))
+}
+
+fn cannot_run(said: &str) -> String {
+    format!(
         "the command cannot run ({}). Install the tool; if it is in an unusual place, list that in `read` under `[check]`",
-        one_line(line, 200)
-    ))
+        one_line(said, 200)
+    )
+}
+
+/// The programs and Python modules that a line starts. Lines that share them need one try.
+pub fn programs(line: &str) -> Vec<&str> {
+    let starts = line.split(['|', ';', '&']).flat_map(|part| part.split(" -m "));
+    starts.filter_map(|part| part.split_whitespace().next()).collect()
 }
 
 /// A command that exits with anything but 0 fails as `kind`.

@@ -1,5 +1,7 @@
 //! Applies a unified diff as models write them: the line numbers are often wrong or missing.
 
+use std::collections::HashSet;
+
 /// Whether the text is a diff rather than code.
 pub fn is_diff(text: &str) -> bool {
     let starts = |mark: &str| text.lines().any(|line| line.starts_with(mark));
@@ -17,7 +19,8 @@ struct Hunk<'a> {
     lines: Vec<(u8, &'a str)>,
 }
 
-fn hunks(diff: &str) -> Vec<Hunk<'_>> {
+/// A line with no mark is context if it is among the `known` lines, and else prose.
+fn hunks<'a>(diff: &'a str, known: &HashSet<&str>) -> Vec<Hunk<'a>> {
     let (mut hunks, mut open) =
         (vec![Hunk::default()], !diff.lines().any(|line| line.starts_with("@@")));
     let mut lines = diff.lines().peekable();
@@ -39,6 +42,7 @@ fn hunks(diff: &str) -> Vec<Hunk<'_>> {
                 Some(mark @ (b' ' | b'+' | b'-')) => hunk.lines.push((mark, &line[1..])),
                 None => hunk.lines.push((b' ', "")),
                 Some(b'\\') => {}
+                Some(_) if known.contains(line.trim()) => hunk.lines.push((b' ', line)),
                 Some(_) => open = hunk.lines.is_empty(),
             }
         }
@@ -53,7 +57,8 @@ const MAX_HUNKS: usize = 500;
 /// Each hunk goes where its old lines are, whatever their indentation. `None` if one fits nowhere.
 pub fn apply(original: &str, diff: &str) -> Option<String> {
     let mut lines: Vec<_> = original.lines().collect();
-    let hunks = Some(hunks(diff)).filter(|hunks| (1..=MAX_HUNKS).contains(&hunks.len()))?;
+    let known = lines.iter().map(|line| line.trim()).collect();
+    let hunks = Some(hunks(diff, &known)).filter(|hunks| (1..=MAX_HUNKS).contains(&hunks.len()))?;
     for Hunk { hint, lines: hunk } in hunks {
         let is_padding = |(mark, line): &(u8, &str)| *mark == b' ' && line.trim().is_empty();
         let hunk = &hunk[hunk.iter().position(|line| !is_padding(line))?

@@ -145,8 +145,10 @@ impl Case {
 /// What only a promptfoo test has.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Extras {
-    /// Of the text that it gets from `defaultTest`, where teams keep parts of the prompt.
+    /// Of the text that it shares with other tests, which is where teams keep parts of the prompt.
     pub inherited: Option<Digest>,
+    /// Of the provider's transform, which is part of the model and not of the checks.
+    pub provider_transform: Option<Digest>,
     /// Put around the prompt.
     pub prefix: String,
     pub suffix: String,
@@ -159,7 +161,8 @@ pub struct Extras {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Field {
-    Text(String),
+    /// Many cases may share one long text.
+    Text(Arc<str>),
     /// Any other value, as JSON. A number keeps its spelling.
     Json(String),
 }
@@ -167,14 +170,15 @@ pub enum Field {
 impl Field {
     pub fn value(&self) -> serde_json::Value {
         match self {
-            Self::Text(text) => text.as_str().into(),
+            Self::Text(text) => (**text).into(),
             Self::Json(json) => serde_json::from_str(json).unwrap_or_default(),
         }
     }
 
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Text(text) | Self::Json(text) => text,
+            Self::Text(text) => text,
+            Self::Json(json) => json,
         }
     }
 }

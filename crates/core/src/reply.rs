@@ -20,6 +20,9 @@ pub struct Reply {
     /// Reasoning that the provider sent apart from the text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
+    /// What a script gave beside its output, as JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
     /// The model version that the provider says it served. Aliases move.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served: Option<String>,
@@ -65,6 +68,14 @@ const REASONING_TAGS: [(&str, &str); 4] = [
     ("<reasoning>", "</reasoning>"),
     ("[THINK]", "[/THINK]"),
 ];
+
+const FILLERS: [&str; 7] = ["ok", "okay", "sure", "alright", "hmm", "let me think", "thinking"];
+
+/// Whether a prompt names a tag for reasoning that no model writes unasked. The application then
+/// gets that reasoning as part of the answer.
+pub fn asks_for_reasoning(prompt: &str) -> bool {
+    ["<thinking>", "<reasoning>"].iter().any(|tag| prompt.contains(tag))
+}
 
 impl Reply {
     /// The text without the reasoning that some models put before it.
@@ -113,7 +124,7 @@ impl Reply {
     }
 
     pub fn is_all_reasoning(&self) -> bool {
-        !self.text.is_empty() && self.answer().is_empty()
+        (!self.text.is_empty() || self.reasoning.is_some()) && self.answer().is_empty()
     }
 }
 
@@ -122,12 +133,12 @@ fn past_reasoning(text: &str) -> Option<&str> {
     let start = text.trim_start();
     let first =
         start.bytes().take(20).position(|byte| byte == b'\n').map(|end| start.split_at(end + 1));
-    let second_line = first.filter(|(first, _)| !first.contains('`'));
-    let opens = |open: &str| {
-        text.trim_start().starts_with(open)
-            || second_line.is_some_and(|(_, rest)| rest.starts_with(open))
+    let is_filler = |line: &str| {
+        FILLERS
+            .contains(&line.trim_end_matches(|c: char| !c.is_alphabetic()).to_lowercase().as_str())
     };
-    let opened = REASONING_TAGS.iter().find(|(open, _)| opens(open));
+    let start = first.filter(|(first, _)| is_filler(first)).map_or(start, |(_, rest)| rest);
+    let opened = REASONING_TAGS.iter().find(|(open, _)| start.starts_with(open));
     if let Some((_, close)) = opened {
         return Some(text.split_once(close).map_or("", |(_, after)| after));
     }
@@ -164,5 +175,10 @@ mod tests {
     fn a_mention_of_the_tag_is_text() {
         let code = " auto end = s.find(\"</think>\");\n";
         assert_eq!(answer(code), code);
+        let late = "Answer: 42\n<reasoning>Why not.</reasoning>";
+        assert_eq!(
+            (answer(late), answer("Okay.\n<think>41?</think>42")),
+            (late.into(), "42".into())
+        );
     }
 }

@@ -10,7 +10,7 @@ use pcr_core::digest::Digest;
 
 use crate::config::Config;
 use crate::git::{Repo, Tree};
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, imports, promptfoo};
 
 /// Other files on a command line are as likely its logs as its inputs.
 const SCRIPTS: &[&str] = &[
@@ -50,6 +50,10 @@ pub fn declared(
         .filter(is_script)
         .map(|(_, path)| files::absolute(&path))
         .collect();
+    // A promptfoo config has no `depends`.
+    if promptfoo::is_config(&config.path) {
+        found = imports::closure(found, tree);
+    }
     let (root, mut tracked) = (files::absolute(&config.folder), None);
     for pattern in patterns {
         if tree.has(&root.join(pattern)) {

@@ -15,6 +15,7 @@ mod exhibits;
 mod files;
 mod forge;
 mod git;
+mod imports;
 mod job;
 mod judges;
 mod load;

@@ -86,10 +86,15 @@ impl Responder {
         around: &Surroundings,
         options: &Options,
     ) -> Result<Self> {
-        // A command line may hold a key.
-        let label = |spec: &ModelSpec| Label {
-            model: Secrets::from_env().scrub(spec.name.clone()),
-            settings: spec.settings.clone(),
+        // A command line or a setting may hold a key.
+        let label = |spec: &ModelSpec| {
+            let secrets = Secrets::of(spec);
+            let settings = spec
+                .settings
+                .clone()
+                .into_iter()
+                .map(|(name, value)| (name, secrets.scrub_json(value)));
+            Label { settings: settings.collect(), model: secrets.scrub(spec.name.clone()) }
         };
         let table = &around.config.model;
         let is_listed =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use pcr_check::command::{Given, Shell};
+use pcr_check::command::{Given, Shell, programs};
 use pcr_check::sandbox::{Limits, Policy};
 use pcr_check::toolchain::{Toolchain, Tools};
 use pcr_core::assertion::{CodeCheck, CommandCheck, Expectation};
@@ -77,9 +77,7 @@ impl Workshop {
         let commands =
             cases.iter().flat_map(|case| case.expectations()).filter_map(|expectation| {
                 match expectation {
-                    Expectation::Command(check) => {
-                        Some((check.line.split_whitespace().next(), &**check))
-                    }
+                    Expectation::Command(check) => Some((programs(&check.line), &**check)),
                     _ => None,
                 }
             });

@@ -40,8 +40,11 @@ pub struct Model {
 
 impl Model {
     /// Checks the spec and reads the key. It opens no connection.
-    pub fn new(spec: ModelSpec) -> Result<Self, String> {
-        let mut secrets = Secrets::from_env().with_variables(&spec.key_variables);
+    pub fn new(mut spec: ModelSpec) -> Result<Self, String> {
+        if wants_variables(&spec.name) && !spec.keyless {
+            spec.settings.get_mut("body").into_iter().for_each(script::add_keys);
+        }
+        let mut secrets = Secrets::of(&spec);
         let backend = match spec.provider()? {
             Provider::Api(service, name) => {
                 Backend::Api(Box::new(api::Api::new(service, name, &spec, &mut secrets)?))
@@ -64,15 +67,15 @@ impl Model {
         }
     }
 
-    /// Exactly what a call would send.
+    /// Exactly what a call would send, but for any key.
     pub fn body(&self, request: &Request, sample: u32) -> serde_json::Value {
-        match &self.backend {
+        self.secrets.scrub_json(match &self.backend {
             Backend::Api(api) => api.body(request, self.settings(sample)),
             Backend::Command(program) if !program.is_exec => {
                 command::input(request, &self.settings(sample))
             }
             _ => script::arguments(request, &self.spec.settings).into(),
-        }
+        })
     }
 
     pub fn secrets(&self) -> &Secrets {

@@ -30,6 +30,20 @@ pub fn arguments(request: &Request, settings: &Settings) -> [Value; 3] {
     ]
 }
 
+/// Puts in each key that a script's settings hold as `${NAME}`.
+pub fn add_keys(settings: &mut Value) {
+    match settings {
+        Value::String(text) => {
+            let name = text.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
+            if let Some(key) = name.and_then(|name| std::env::var(name).ok()) {
+                *text = key;
+            }
+        }
+        Value::Object(fields) => fields.values_mut().for_each(add_keys),
+        _ => {}
+    }
+}
+
 impl Function {
     pub fn new(file: &str, function: Option<&str>, spec: &ModelSpec) -> Result<Self, String> {
         let path = std::path::absolute(spec.folder.join(file)).unwrap_or(file.into());
@@ -84,6 +98,7 @@ impl Function {
             input_tokens: usage["prompt"].as_u64(),
             output_tokens: usage["completion"].as_u64(),
             cost: returned["cost"].as_f64(),
+            metadata: returned.get("metadata").map(Value::to_string),
             ..Reply::default()
         })
     }

@@ -2,6 +2,9 @@
 
 use pcr_core::reply::{Reply, ToolCall};
 use pcr_core::text::one_line;
+use serde_json::{Value, json};
+
+use crate::ModelSpec;
 
 const MASK: &str = "[redacted]";
 const ERROR_CHARS: usize = 500;
@@ -14,19 +17,28 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// The variables whose names say that they hold a secret.
-    pub fn variables() -> Vec<String> {
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        names
-            .filter(|name| {
-                ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "CREDENTIALS"]
-                    .iter()
-                    .any(|end| name.ends_with(end))
-            })
-            .collect()
+    /// Whether the name of a variable, a setting or a header says that it holds a secret.
+    pub fn is_named_so(name: &str) -> bool {
+        let ends = [
+            "KEY",
+            "TOKEN",
+            "SECRET",
+            "PASSWORD",
+            "CREDENTIAL",
+            "CREDENTIALS",
+            "AUTH",
+            "AUTHORIZATION",
+        ];
+        let name = name.to_uppercase();
+        ends.iter().any(|end| name.ends_with(end))
     }
 
-    /// Those, and the ones that a config names.
+    fn variables() -> Vec<String> {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names.filter(|name| Self::is_named_so(name)).collect()
+    }
+
+    /// The variables that are named as secrets, and those that a config reads keys from.
     pub fn variables_with(named: &[String]) -> Vec<String> {
         [&Self::variables(), named].concat()
     }
@@ -40,6 +52,24 @@ impl Secrets {
                 secrets.add_key(value.trim());
             } else if value.len() >= 8 {
                 secrets.all.push(value);
+            }
+        }
+        secrets
+    }
+
+    /// Also with the keys that the model's headers and settings spell out.
+    pub fn of(spec: &ModelSpec) -> Self {
+        let (mut secrets, headers) =
+            (Self::from_env().with_variables(&spec.key_variables), json!(spec.headers));
+        let mut pending: Vec<_> = spec.settings.get("body").into_iter().chain([&headers]).collect();
+        while let Some(object) = pending.pop() {
+            for (name, value) in object.as_object().into_iter().flatten() {
+                // A key may follow a scheme, such as `Bearer`.
+                let key = value.as_str().and_then(|text| text.split(' ').next_back());
+                key.filter(|_| Self::is_named_so(name))
+                    .into_iter()
+                    .for_each(|key| secrets.add_key(key));
+                pending.push(value);
             }
         }
         secrets
@@ -74,12 +104,17 @@ impl Secrets {
         mask(text, &self.keys)
     }
 
+    pub fn scrub_json(&self, value: Value) -> Value {
+        serde_json::from_str(&self.scrub(value.to_string())).unwrap_or(value)
+    }
+
     pub fn scrub_reply(&self, reply: Reply) -> Reply {
         let scrub = |text| self.scrub(text);
         Reply {
             text: scrub(reply.text),
             reasoning: reply.reasoning.map(scrub),
             served: reply.served.map(scrub),
+            metadata: reply.metadata.map(scrub),
             tool_calls: reply
                 .tool_calls
                 .into_iter()

@@ -63,11 +63,12 @@ impl Project {
         self.cases((0..count).map(case).collect())
     }
 
-    /// A program that sees nothing of the developer's environment but `PATH`.
+    /// A program that sees nothing of the developer's environment but where its toolchains are.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         let own = Path::new(env!("CARGO_BIN_EXE_pcr")).parent().unwrap().display();
         command.env_clear().env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()));
+        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
         command.env("HOME", self.path("home")).env("GIT_CONFIG_NOSYSTEM", "1");
         command.current_dir(self.folder.path()).stdin(Stdio::null());
         command
@@ -202,6 +203,7 @@ impl Replies {
             .write("new.txt", "{{ reply }}")
             .cases(self.0.iter().enumerate().map(numbered).collect());
         let ran = Ran::of(&mut command);
+        assert!(ran.stdout.contains("\"cases\""), "{}", ran.stderr);
         assert_eq!(ran.cases().len(), self.0.len(), "{}", ran.stderr);
         let outcome = |case: &Value| match case["failure"].as_object() {
             Some(failure) => format!(

@@ -40,6 +40,11 @@ impl Grade {
         let quoted = if whole.is_none() { json::objects(output) } else { Vec::new() };
         let objects = whole.map_or_else(|| json::objects(reply.answer()), |whole| vec![whole]);
         let grade = |object: &Value| {
+            let fields =
+                object.as_object()?.iter().map(|(key, value)| (key.to_lowercase(), value.clone()));
+            let object: Value = fields
+                .map(|(key, value)| (if key == "passed" { "pass".into() } else { key }, value))
+                .collect();
             let word = |key| object[key].as_str().map(|word| word.trim().to_lowercase());
             let pass = match object["pass"].to_string().to_lowercase().trim_matches(['"', ' ']) {
                 "null" => None,
@@ -51,9 +56,21 @@ impl Grade {
             let reason = one_line(object["reason"].as_str().unwrap_or_default(), 200);
             Some(Self { pass, score: score.or(pass.map(f64::from))?, reason })
         };
-        let own = objects.iter().rev().filter(|object| !quoted.contains(object)).find_map(grade);
-        own.filter(|_| reply.finish == Finish::Complete)
-            .ok_or_else(|| format!("the judge gave no grade: {:?}", one_line(&reply.text, 120)))
+        let mut own: Vec<_> =
+            objects.iter().filter(|object| !quoted.contains(object)).filter_map(grade).collect();
+        let agrees = |last: &Self, other: &Self| {
+            other.pass == last.pass && (last.pass.is_some() || other.score == last.score)
+        };
+        own.pop()
+            .filter(|last| {
+                reply.finish == Finish::Complete && own.iter().all(|other| agrees(last, other))
+            })
+            .ok_or_else(|| {
+                format!(
+                    "the judge gave no grade, or several that differ: {:?}",
+                    one_line(&reply.text, 120)
+                )
+            })
     }
 
     pub fn mark(self, rubric: &str, threshold: Option<f64>, negated: bool) -> Mark {

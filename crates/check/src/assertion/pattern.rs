@@ -10,14 +10,18 @@ thread_local! {
 
 /// Whether `pattern` matches, or why that cannot be said.
 pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
-    let compile = || Regex::new(&as_in_javascript(pattern)).map_err(|error| error.to_string());
-    let regex = PATTERNS.with(|patterns| patterns.get(pattern, compile))?;
+    let translated = as_in_javascript(pattern, text.is_ascii());
+    let compile = || Regex::new(&translated).map_err(|error| error.to_string());
+    let regex = PATTERNS.with(|patterns| patterns.get(&translated, compile))?;
     regex.is_match(text).map_err(|error| error.to_string())
 }
 
-/// There, digits and word characters are ASCII, `[^]` is anything, and classes do not nest.
-fn as_in_javascript(pattern: &str) -> String {
-    let pattern = pattern.replace("[^]", r"[\s\S]");
+const BOUNDARY: &str = "(?:(?<=[0-9A-Za-z_])(?![0-9A-Za-z_])|(?<![0-9A-Za-z_])(?=[0-9A-Za-z_]))";
+
+/// There, digits and word characters are ASCII, `[^]` is anything, and classes have no operators.
+/// On an ASCII text, the engine's own `\b` is the same and far quicker.
+fn as_in_javascript(pattern: &str, is_text_ascii: bool) -> String {
+    let pattern = pattern.replace("[^]", r"[\s\S]").replace(r"\{,", "{,").replace("{,", r"\{,");
     let (mut translated, mut chars, mut in_class) = (String::new(), pattern.chars(), false);
     while let Some(c) = chars.next() {
         match (c == '\\').then(|| chars.next()).flatten() {
@@ -25,6 +29,11 @@ fn as_in_javascript(pattern: &str) -> String {
             Some('D') => translated += "[^0-9]",
             Some('w') => translated += "[0-9A-Za-z_]",
             Some('W') => translated += "[^0-9A-Za-z_]",
+            Some('b') if !is_text_ascii && !in_class => translated += BOUNDARY,
+            Some('B') if !is_text_ascii => translated += &format!("(?!{BOUNDARY})"),
+            None if in_class && ("&~".contains(c) || (c == '-' && translated.ends_with(r"\s"))) => {
+                translated.extend(['\\', c])
+            }
             Some(sign @ ('<' | '>')) => translated.push(sign),
             None if in_class && c == '[' && !chars.as_str().starts_with(':') => translated += r"\[",
             None if "[]".contains(c) => {

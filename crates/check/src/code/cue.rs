@@ -21,7 +21,7 @@ const PHRASES: [(Cue, &[&str]); 4] = [
     (Cue::Final, &["final", "complete", "full", "together", "entire"]),
     (Cue::Fixed, &[
         "fixed", "corrected", "correct", "revised", "updated", "fix", "solution", "recommended", "^after", "^good",
-        "should be",
+        "should be", "better", "improved",
     ]),
     (Cue::Rejected, &[
         "original", "buggy", "wrong", "incorrect", "^bad", "^before $", "^old", "don't", "do not", "^remove",
@@ -34,10 +34,22 @@ const PHRASES: [(Cue, &[&str]); 4] = [
 const DENIALS: &[&str] = &[
     "wrong fix", "incorrect fix", "bad fix", "tempting fix", "naive fix", "wrong solution", "incorrect solution",
     "bad solution", "tempting solution", "naive solution", "not use this", "don't use this", "not do this",
-    "don't do this",
+    "don't do this", "first attempt", "first try", "first draft", "initial attempt", "before the fix",
+    "without the fix", "function to fix $",
 ];
 
-const SECOND_THOUGHTS: [&str; 6] = ["^wait", "^actually", "^oops", "^correction", "^sorry", "redo"];
+/// These hold a phrase from above, and mean something else.
+#[rustfmt::skip]
+const IDIOMS: &[&str] = &[
+    "don't forget", "do not forget", "if you haven't", "if you have not", "another bug", "another issue",
+    "another problem", "another error",
+];
+
+#[rustfmt::skip]
+const SECOND_THOUGHTS: &[&str] = &[
+    "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong", "that's wrong",
+    "that is incorrect", "that's incorrect", "that doesn't work", "that does not work",
+];
 
 /// Only this much of the prose before the code is read.
 const REACH: usize = 400;
@@ -47,6 +59,10 @@ impl Cue {
         let prose = prose.trim_end();
         let prose =
             prose[prose.ceil_char_boundary(prose.len().saturating_sub(REACH))..].to_lowercase();
+        // What comes before "so" is about the code above.
+        let prose = IDIOMS
+            .iter()
+            .fold(prose.replace(", so ", ". "), |prose, idiom| prose.replace(idiom, "see"));
         let sentences: Vec<_> =
             prose.split(['\n', '.', '!']).map(normal).filter(|words| words != " ^ $ ").collect();
         let heading = prose.lines().rfind(|line| line.starts_with('#')).map(normal);
@@ -65,7 +81,7 @@ impl Cue {
         match PHRASES.iter().find(|(_, phrases)| said(phrases)).map_or(Self::None, |(cue, _)| *cue)
         {
             Self::None | Self::Fixed
-                if sentences.iter().any(|sentence| has(sentence, &SECOND_THOUGHTS)) =>
+                if sentences.iter().any(|sentence| has(sentence, SECOND_THOUGHTS)) =>
             {
                 Self::Final
             }

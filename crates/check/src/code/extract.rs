@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::cue::Cue;
 use super::items::{Item, ItemKind, items};
 use super::lexer::{self, Lexer};
-use super::snippet::{Setting, Snippet, snippets};
+use super::snippet::{Setting, Snippet, Tags, snippets};
 use super::usage;
 use crate::{markdown, patch};
 
@@ -44,8 +44,9 @@ pub fn fix(case: &Case, language: Language, answer: &str) -> Option<String> {
     let (strings, patched) = (json_strings(&answer), patched(source, &answer));
     let mut all: Vec<_> =
         patched.iter().map(|code| Snippet::new(language, code, Setting::Fenced, "")).collect();
-    all.extend(snippets(language, &answer, ""));
-    all.extend(strings.iter().flat_map(|(key, text)| snippets(language, text, key)));
+    let tags = Tags { language, own: &Language::usual_name(case.language_name()) };
+    all.extend(snippets(tags, &answer, ""));
+    all.extend(strings.iter().flat_map(|(key, text)| snippets(tags, text, key)));
 
     // A script's `main` is a function like any other, which the case may be about.
     if matches!(language, Language::Python | Language::JavaScript) && wanted.called.contains("main")
@@ -103,6 +104,7 @@ impl Wanted<'_> {
                 };
             (
                 relevance > 0 && standing > 0,
+                standing > 1,
                 !snippet.is_sketch(),
                 relevance,
                 snippet.setting > Setting::Aside,
@@ -164,8 +166,15 @@ impl Wanted<'_> {
             }
             let preamble = std::rc::Rc::new(preamble);
             for item in snippet.definitions().filter(|item| !own.contains(&item.path())) {
-                if !self.is_quote(item) || !offered.contains_key(&item.path()) {
-                    offered.insert(item.path(), (item, preamble.clone()));
+                // A type may have an `impl` for each of several traits.
+                let head = |item: &Item<'a>| {
+                    item.text.split('{').next().filter(|_| item.path().0 == "impl")
+                };
+                let versions: &mut Vec<(&Item, _)> = offered.entry(item.path()).or_default();
+                match versions.iter_mut().take(64).find(|(other, _)| head(other) == head(item)) {
+                    Some(_) if self.is_quote(item) => {}
+                    Some(earlier) => *earlier = (item, preamble.clone()),
+                    None => versions.push((item, preamble.clone())),
                 }
             }
         }
@@ -175,7 +184,8 @@ impl Wanted<'_> {
                 && item.words().any(|word| own.contains(&("", word)))
                 && self.relevance(item) < 2
         };
-        offered.retain(|_, (item, _)| {
+        offered.retain(|_, versions| {
+            let (item, _) = versions[0];
             !is_example(item) || self.called.contains(item.name) && item.kind == ItemKind::Function
         });
         // A method's excerpt is not a function of its own.
@@ -183,8 +193,11 @@ impl Wanted<'_> {
             self.defined.contains(item.name)
                 || (self.source.is_empty() && self.called.contains(item.name))
         };
-        let parts =
-            offered.iter().filter(|(_, (item, _))| is_part(item)).map(|(path, _)| *path).collect();
+        let parts = offered
+            .iter()
+            .filter(|(_, versions)| is_part(versions[0].0))
+            .map(|(path, _)| *path)
+            .collect();
         let members: HashSet<_> = chosen
             .definitions()
             .filter(|item| item.kind == ItemKind::Scope)
@@ -198,7 +211,7 @@ impl Wanted<'_> {
         let [before, after] = [helpers, parts].map(|mut needed: Vec<(&str, &str)>| {
             let mut found = Vec::new();
             while let Some(path) = needed.pop() {
-                if let Some((item, preamble)) = offered.remove(&path) {
+                for (item, preamble) in offered.remove(&path).unwrap_or_default() {
                     needed.extend(item.words().flat_map(|name| [("", name), ("impl", name)]));
                     includes.extend(preamble.iter().take(64).map(|item| item.text));
                     found.push(item.text);
@@ -215,14 +228,24 @@ impl Wanted<'_> {
     }
 }
 
-/// The source after each diff in the reply that applies to it.
+/// The source after the reply's diffs. One that does not fit on top of the last is its rival.
 fn patched(source: &str, answer: &str) -> Vec<String> {
-    diffs(answer).filter_map(|diff| patch::apply(source, diff)).collect()
+    let mut versions = Vec::<String>::new();
+    for diff in diffs(answer) {
+        match versions.last_mut().and_then(|last| Some((patch::apply(last, diff)?, last))) {
+            Some((further, last)) => *last = further,
+            None => versions.extend(patch::apply(source, diff)),
+        }
+    }
+    versions
 }
 
 pub(super) fn diffs(answer: &str) -> impl Iterator<Item = &str> {
-    let blocks = markdown::blocks(answer).into_iter().map(|block| block.text);
-    blocks.filter(|text| patch::is_diff(text)).take(MAX_TRIES)
+    let blocks = markdown::blocks(answer).into_iter();
+    let is_diff = |block: &markdown::Block| {
+        matches!(block.tag, Some("diff" | "patch")) || patch::is_diff(block.text)
+    };
+    blocks.filter(is_diff).map(|block| block.text).take(MAX_TRIES)
 }
 
 /// The strings of any JSON in the reply, with their keys: the fix may be one of them.

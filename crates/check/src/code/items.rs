@@ -12,6 +12,10 @@ use super::{declarations, statements};
 /// No real declaration has more tokens before its name.
 pub const HEAD_TOKENS: usize = 120;
 
+/// The words of an import that are not its names.
+pub const IMPORTING: [&str; 11] =
+    ["import", "from", "as", "const", "let", "var", "require", "use", "std", "self", "crate"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ItemKind {
     Directive,
@@ -42,7 +46,7 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    fn tokens(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn tokens(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         Lexer::of(self.language, self.text).map(|token| token.text)
     }
 

@@ -61,7 +61,29 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn words(self) -> impl Iterator<Item = &'a str> {
-        self.filter(|token| token.kind == Kind::Word).map(|token| token.text)
+        let reader = self.clone();
+        self.flat_map(move |token| reader.words_in(token))
+    }
+
+    /// A word itself, or the names between the braces of a string that is filled from them.
+    pub fn words_in(&self, token: Token<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+        let is_filled = token.kind == Kind::Literal
+            && match self.language {
+                Language::Python => {
+                    self.text[..token.start].trim_end_matches(['r', 'R']).ends_with(['f', 'F'])
+                }
+                Language::JavaScript => token.text.starts_with('`'),
+                Language::Rust => true,
+                _ => false,
+            };
+        let fields = if is_filled { token.text } else { "" }.split('{').skip(1);
+        let names = fields
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
+            .flat_map(|field| field.split(|c| !is_word(c)));
+        (token.kind == Kind::Word)
+            .then_some(token.text)
+            .into_iter()
+            .chain(names.filter(|name| !name.is_empty()))
     }
 
     pub fn peek(&self) -> Option<Token<'a>> {

@@ -10,8 +10,8 @@ use super::lexer::{self, Lexer};
 use crate::{markdown, patch};
 
 const PLAIN_TAGS: &[&str] = &["", "code", "h"];
-const NOT_CODE_TAGS: &[&str] =
-    &["bash", "sh", "shell", "console", "diff", "patch", "cmake", "makefile"];
+const SHELL_TAGS: &[&str] = &["bash", "sh", "shell"];
+const NOT_CODE_TAGS: &[&str] = &["console", "diff", "patch", "cmake", "makefile"];
 
 /// Of Markdown that is fenced within Markdown.
 const MAX_DEPTH: u8 = 2;
@@ -32,13 +32,42 @@ pub struct Snippet<'a> {
     pub cue: Cue,
 }
 
-/// `lead` is what was said before the text.
-pub fn snippets<'a>(language: Language, text: &'a str, lead: &'a str) -> Vec<Snippet<'a>> {
-    within(language, text, lead, MAX_DEPTH)
+/// What a fence's tag says of a block, for a case in one language.
+#[derive(Clone, Copy)]
+pub struct Tags<'a> {
+    pub language: Language,
+    /// The language's usual name.
+    pub own: &'a str,
 }
 
-fn within<'a>(language: Language, text: &'a str, mut lead: &'a str, depth: u8) -> Vec<Snippet<'a>> {
-    let mut snippets = Vec::new();
+impl Tags<'_> {
+    /// None if the block cannot be the fix.
+    fn setting(self, tag: &str) -> Option<Setting> {
+        let (tagged, is_shell) = (Language::named(tag), SHELL_TAGS.contains(&tag));
+        if PLAIN_TAGS.contains(&tag)
+            || tag == self.own
+            || (is_shell && SHELL_TAGS.contains(&self.own))
+            || (tagged, self.language) == (Language::C, Language::Cpp)
+        {
+            return Some(Setting::Fenced);
+        }
+        match tagged {
+            _ if is_shell || NOT_CODE_TAGS.contains(&tag) => None,
+            // It may be another name of the user's language.
+            _ if tagged == self.language => Some(Setting::Fenced),
+            Language::Python => None,
+            _ => Some(Setting::Aside),
+        }
+    }
+}
+
+/// `lead` is what was said before the text.
+pub fn snippets<'a>(tags: Tags, text: &'a str, lead: &'a str) -> Vec<Snippet<'a>> {
+    within(tags, text, lead, MAX_DEPTH)
+}
+
+fn within<'a>(tags: Tags, text: &'a str, mut lead: &'a str, depth: u8) -> Vec<Snippet<'a>> {
+    let (language, mut snippets) = (tags.language, Vec::new());
     for block in markdown::blocks(text) {
         let Some(tag) = block.tag.map(str::to_lowercase) else {
             snippets.extend(runs(language, block.text, lead));
@@ -47,17 +76,10 @@ fn within<'a>(language: Language, text: &'a str, mut lead: &'a str, depth: u8) -
         };
         let lead = std::mem::take(&mut lead);
         if depth > 0 && ["markdown", "md"].contains(&tag.as_str()) && !block.text.contains("````") {
-            snippets.extend(within(language, block.text, lead, depth - 1));
+            snippets.extend(within(tags, block.text, lead, depth - 1));
             continue;
         }
-        let tagged = Language::named(&tag);
-        let is_own = tagged == language
-            || (tagged, language) == (Language::C, Language::Cpp)
-            || PLAIN_TAGS.contains(&tag.as_str());
-        let is_foreign = NOT_CODE_TAGS.contains(&tag.as_str())
-            || (tagged == Language::Python && language != tagged);
-        if !is_foreign && !patch::is_diff(block.text) {
-            let setting = if is_own { Setting::Fenced } else { Setting::Aside };
+        if let Some(setting) = tags.setting(&tag).filter(|_| !patch::is_diff(block.text)) {
             snippets.push(Snippet::new(language, block.text, setting, lead));
         }
     }
@@ -109,10 +131,19 @@ impl<'a> Snippet<'a> {
     /// A fenced block that defines nothing may still be a broken attempt, for the compiler to judge.
     pub fn is_code(&self) -> bool {
         let fenced = self.setting == Setting::Fenced;
+        let has_block = self.text.contains(['{', '}']);
+        // `exports.f = () => 1` defines a function too.
+        let assigns_function = |item: &Item| {
+            item.text.split_once('=').is_some_and(|(to, value)| {
+                !to.contains('(') && (value.contains("=>") || value.contains("function"))
+            })
+        };
         let is_attempt = fenced
-            && self.items.is_empty()
-            && self.text.contains(['{', '}'])
-            && self.text.contains(';');
+            && match self.language {
+                Language::Other => has_block,
+                Language::JavaScript if self.items.iter().any(assigns_function) => true,
+                _ => self.items.is_empty() && has_block && self.text.contains(';'),
+            };
         is_attempt
             || self.definitions().any(|item| {
                 let is_python =
@@ -124,8 +155,17 @@ impl<'a> Snippet<'a> {
     /// Whether a body is only sketched, with `...` for the rest.
     pub fn is_sketch(&self) -> bool {
         let elides = |text: &str| {
-            text.contains("{ ... }")
-                || text.lines().any(|line| line.trim().trim_start_matches(['/', '#', ' ']) == "...")
+            let is_dots = |line: &&str| line.trim().trim_start_matches(['/', '#', ' ']) == "...";
+            let dots = |text: &str| text.lines().filter(is_dots).count();
+            // A docstring's example may have them too.
+            let quoted = || {
+                Lexer::of(self.language, text)
+                    .filter(|token| token.kind == lexer::Kind::Literal)
+                    .map(|token| dots(token.text))
+                    .sum()
+            };
+            !text.contains("@overload")
+                && (text.contains("{ ... }") || (dots(text) > 0 && dots(text) > quoted()))
         };
         self.definitions().any(|item| elides(item.text))
     }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use pcr_core::language::Language;
 
-use super::items::{Item, ItemKind};
-use super::lexer::{Kind, Lexer};
+use super::items::{IMPORTING, Item, ItemKind};
+use super::lexer::Lexer;
 
 /// A statement with one of these is a demonstration, whatever else it does.
 #[rustfmt::skip]
@@ -14,6 +14,7 @@ const SHOWY: &[&str] = &[
 ];
 
 const TEST_HEADERS: &[&str] = &["gtest", "catch2", "doctest"];
+const TEST_PACKAGES: &[&str] = &["pytest", "hypothesis", "chai", "mocha", "jest", "vitest"];
 
 /// In C and C++: where each test starts that only the model's `main` runs, or its framework.
 pub fn own_tests(items: &[Item], asked: &dyn Fn(&str) -> bool) -> HashSet<usize> {
@@ -42,11 +43,15 @@ pub fn examples(
     asked: &dyn Fn(&str) -> bool,
     tested: &dyn Fn(&str) -> bool,
 ) -> HashSet<usize> {
+    let is_pytest = |item: &Item| {
+        item.name.to_lowercase().starts_with("test") && item.words().any(|word| word == "pytest")
+    };
     let is_own_test = |item: &Item| {
         let head = item.text.lines().next().unwrap_or_default();
         head.starts_with("#[test]")
             || head.starts_with("#[cfg(test)]")
             || (head.contains("TestCase") && !asked(item.name))
+            || (item.language == Language::Python && is_pytest(item) && !asked(item.name))
     };
     let is_body =
         |item: &&Item| matches!(item.kind, ItemKind::Function | ItemKind::Scope) && !item.is_entry;
@@ -86,12 +91,23 @@ pub fn examples(
             {
                 false
             }
+            ItemKind::Statement
+                if words.starts_with(&["try", "import"])
+                    || words.starts_with(&["try", "from"])
+                    || (words.first() == Some(&"Object")
+                        && words.contains(&"prototype")
+                        && item.text.contains('{')) =>
+            {
+                false
+            }
             ItemKind::Declaration if matches!(item.language, Language::Rust | Language::Other) => {
                 words[0] == "let"
             }
             ItemKind::Declaration => {
                 let is_late = bodies.first().is_some_and(|body| body.span.start < item.span.start);
-                !is_needed(item.name) && (is_showy || (is_late && !asked(item.name)))
+                let mut names = further_names(item).chain([item.name]);
+                !names.any(|name| needed.contains(name))
+                    && (is_showy || (is_late && !asked(item.name)))
             }
             ItemKind::Statement => {
                 let tries_out =
@@ -114,12 +130,36 @@ pub fn examples(
             dropped.insert(item.name);
         }
     }
+    // Their framework may not be installed.
+    let is_kept =
+        |item: &&Item| !examples.contains(&item.span.start) && item.kind != ItemKind::Using;
+    let used: HashSet<_> = items.iter().filter(is_kept).flat_map(Item::words).collect();
+    let is_spare = |item: &&Item| {
+        item.kind == ItemKind::Using
+            && item
+                .text
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|word| TEST_PACKAGES.contains(&word))
+            && !item
+                .words()
+                .any(|word| !IMPORTING.contains(&word) && (used.contains(word) || tested(word)))
+    };
+    examples.extend(items.iter().filter(is_spare).map(|item| item.span.start));
     examples
 }
 
-/// The names that a function uses, less its parameters and its own variables.
+/// The `b` of `const a = 1, b = 2`.
+fn further_names<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> {
+    let tokens: Vec<_> = item.tokens().collect();
+    let is_list = item.language == Language::JavaScript;
+    let named = tokens.windows(3).filter(|run| is_list && run[0] == "," && run[2] == "=");
+    named.map(|run| run[1]).collect::<Vec<_>>().into_iter()
+}
+
+/// The names that a function uses, less its parameters, its own variables and members.
 fn free_names<'a>(item: &Item<'a>) -> Vec<&'a str> {
-    let tokens: Vec<_> = Lexer::of(item.language, item.text).collect();
+    let lexer = Lexer::of(item.language, item.text);
+    let tokens: Vec<_> = lexer.clone().collect();
     let head = tokens.iter().position(|token| token.text == ")").unwrap_or(0);
     let assigns = item.language == Language::Python && !item.text.contains("global ");
     let is_own = |n: usize| {
@@ -130,6 +170,11 @@ fn free_names<'a>(item: &Item<'a>) -> Vec<&'a str> {
     };
     let own: HashSet<_> =
         (0..tokens.len()).filter(|&n| is_own(n)).map(|n| tokens[n].text).collect();
-    let words = tokens.iter().filter(|token| token.kind == Kind::Word).map(|token| token.text);
+    let is_member =
+        |start: usize| item.text[..start].ends_with('.') && !item.text[..start].ends_with("..");
+    let words = tokens
+        .iter()
+        .filter(|token| !is_member(token.start))
+        .flat_map(|token| lexer.words_in(*token));
     words.filter(|word| !own.contains(word)).collect()
 }

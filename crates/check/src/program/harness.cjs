@@ -50,7 +50,7 @@ function rethrow(error) {
 }
 
 const pcr = {
-  fail: finish,
+  finish,
 
   enter: () => pending++,
   leave: () => pending--,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from types import CoroutineType, FunctionType, ModuleType, TracebackType
+from types import CoroutineType, FunctionType, GeneratorType, ModuleType, TracebackType
 
 TYPE_CHECKING = False  # Importing `typing` takes as long as starting Python.
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ def settled(value: Any) -> Any:
 
 def holds(claim: object) -> bool:
     """A tuple is true whatever it holds, and comes of a stray comma."""
+    if isinstance(claim, GeneratorType):
+        return all(claim)
     return not isinstance(claim, tuple) and bool(settled(claim))
 
 
@@ -65,7 +67,11 @@ def run_uncalled_tests(scope: dict[str, Any], driver: str) -> None:
         if isinstance(node, ast.ClassDef):
             for method in [method for method in dir(scope[name]) if method.startswith("test")]:
                 if hasattr(scope[name], "debug"):
-                    __import__("unittest").TestSuite([scope[name](method)]).debug()
+                    import contextlib
+                    import unittest
+
+                    with contextlib.suppress(unittest.SkipTest):
+                        unittest.TestSuite([scope[name](method)]).debug()
                 elif name.startswith("Test") or name not in used:
                     tests = scope[name]()
                     prepare = getattr(tests, "setup_method", lambda: None)
@@ -75,17 +81,58 @@ def run_uncalled_tests(scope: dict[str, Any], driver: str) -> None:
             settled(scope[name]())
 
 
+def fail(error: BaseException, parts: dict[str, str]) -> None:
+    name, line = (places(error.__traceback__) or [("", 0)])[-1]
+    if isinstance(error, ModuleNotFoundError) and name != "reply":
+        finish(f"missing {error.name}")
+    if isinstance(error, AssertionError) and name:
+        claim = parts[name].splitlines()[line - 1].strip().removeprefix("assert ")
+        finish(f"assertion {claim} is false {error}")
+    finish(f"crash uncaught {type(error).__name__}: {error}")
+
+
+def fail_in_threads(parts: dict[str, str]) -> None:
+    """A thread's failed assertion is otherwise only printed."""
+    import threading
+
+    def hook(ending: threading.ExceptHookArgs) -> None:
+        if isinstance(ending.exc_value, AssertionError):
+            fail(ending.exc_value, parts)
+
+    threading.excepthook = hook
+
+
+def import_for_the_fix(source: str, scope: dict[str, Any]) -> list[ImportError]:
+    """Runs each import of the source. One that fails may be the very bug that the fix mends."""
+    import _ast
+
+    tree: Any = compile(source, "source", "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    errors = []
+    for statement in list(tree.body):
+        tree.body = [statement]
+        try:
+            exec(compile(tree, "source", "exec", dont_inherit=True), scope)
+        except ImportError as error:
+            errors.append(error)
+    return errors
+
+
 def main() -> None:
-    with open(sys.argv.pop(), encoding="utf-8") as program:
+    path = os.path.abspath(sys.argv.pop())
+    with open(path, encoding="utf-8") as program:
         parts = dict(zip(NAMES, program.read().split("\n# pcr: next part\n", 2)))
     try:
         codes = [compile(text, name, "exec", dont_inherit=True) for name, text in parts.items()]
     except (SyntaxError, ValueError) as error:
         return finish(f"compile_error {error}")
     module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(pcr_fail=finish, pcr_holds=holds, pcr_raises=raises)
+    vars(module).update(pcr_fail=finish, pcr_holds=holds, pcr_raises=raises, __file__=path)
+    if "threading" in parts["test"]:
+        fail_in_threads(parts)
+    broken = []
     try:
-        for code in codes:
+        broken = import_for_the_fix(parts["source"], vars(module))
+        for code in codes[1:]:
             exec(code, vars(module))
         run_uncalled_tests(vars(module), parts["test"])
         finish(0)
@@ -94,12 +141,9 @@ def main() -> None:
         if {name for name, _ in places(ending.__traceback__)} == {"test"}:
             finish(1 if ending.code else 0)
         raise
-    except AssertionError as error:
-        name, line = places(error.__traceback__)[-1]
-        claim = parts[name].splitlines()[line - 1].strip().removeprefix("assert ")
-        finish(f"assertion {claim} is false {error}")
     except Exception as error:
-        finish(f"crash uncaught {type(error).__name__}: {error}")
+        is_echo = broken and isinstance(error, (ImportError, NameError))
+        fail(broken[0] if is_echo else error, parts)
 
 
 main()

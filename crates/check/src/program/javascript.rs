@@ -8,11 +8,11 @@ use crate::code::lexer::{Kind, Lexer};
 
 pub fn join(fix: Fix, driver: Driver) -> String {
     let claim = |(n, claim): (usize, &Claim)| match *claim {
-        Claim::True(call) => format!("if (!await ({call}\n)) pcr.fail({});\n", n + 1),
+        Claim::True(call) => format!("if (!await ({call}\n)) pcr.finish({});\n", n + 1),
         Claim::Throws(call, exception) => {
             let exception = exception.unwrap_or_default();
             format!(
-                "if (!await pcr.throws(async () => ({call}\n), {exception:?})) pcr.fail({});\n",
+                "if (!await pcr.throws(async () => ({call}\n), {exception:?})) pcr.finish({});\n",
                 n + 1
             )
         }
@@ -20,7 +20,7 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     let test = match driver {
         // A timer that the fix leaves running must not hold up the end.
         Driver::Claims(claims) => {
-            claims.iter().enumerate().map(claim).collect::<String>() + "process.exit(0);"
+            claims.iter().enumerate().map(claim).collect::<String>() + "pcr.finish(0);"
         }
         Driver::Own(test) => test.to_owned(),
     };
@@ -38,7 +38,10 @@ pub fn join(fix: Fix, driver: Driver) -> String {
     for item in uncalled(fix.language, &test).filter(|item| item.name.starts_with("test")) {
         driver += &format!("\n;await {}();", item.name);
     }
-    format!("{code}{imports};pcr.drive(async (process) => {{{{\n{}\n}}}});\n", watched(&driver))
+    // The driver gets a `process` whose `exit` gives proof, unless the fix has taken the name.
+    let is_taken = declared.iter().any(|item| item.name == "process" && item.is_definition());
+    let own = if is_taken { "" } else { "process" };
+    format!("{code}{imports};pcr.drive(async ({own}) => {{{{\n{}\n}}}});\n", watched(&driver))
 }
 
 /// Has the harness count the async functions and `then`s that hold an assertion. If one never ends,

@@ -14,7 +14,7 @@ use pcr_core::case::Case;
 use pcr_core::language::Language;
 use pcr_core::text::one_line;
 
-use crate::code::items::{Item, ItemKind, items};
+use crate::code::items::{IMPORTING, Item, ItemKind, items};
 use crate::code::lexer::Lexer;
 use crate::toolchain::Recipe;
 pub use obstacle::obstacle;
@@ -146,10 +146,6 @@ impl Fix<'_> {
         kept.map(|(_, import)| format!("{}\n", import.text)).collect()
     }
 }
-
-/// The words of an import that are not its names.
-const IMPORTING: [&str; 11] =
-    ["import", "from", "as", "const", "let", "var", "require", "use", "std", "self", "crate"];
 
 fn is_import(item: &Item) -> bool {
     item.kind == ItemKind::Using

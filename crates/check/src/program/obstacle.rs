@@ -15,7 +15,7 @@ fn is_several(language: Language, call: &str) -> bool {
     let (mut depth, mut angles, mut compares) = (0, 0, false);
     let has_templates = !matches!(language, Language::Python | Language::JavaScript);
     let mut tokens = Lexer::of(language, call);
-    let is_list = call.trim_start().starts_with('[') && {
+    let is_list = language != Language::Other && call.trim_start().starts_with('[') && {
         let mut rest = tokens.clone();
         rest.close().is_some() && rest.all(|token| token.text == ";")
     };

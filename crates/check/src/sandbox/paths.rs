@@ -35,6 +35,7 @@ const SYSTEM: &[&str] = &[
 const FOR_BUILDS: &[&str] = &[
     "/usr/share",
     "/usr/local/share",
+    "/etc/mime.types",
     "/etc/os-release",
     "/etc/ssl/openssl.cnf",
     "/proc/cpuinfo",

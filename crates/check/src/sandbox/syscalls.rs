@@ -75,7 +75,10 @@ const BUILDS: &[c_long] = &[
 ];
 
 /// Build tools give up if these fail, and a child that made them would outlive the build.
-const PRETENDED: [c_long; 2] = [SYS_setpgid, SYS_setsid];
+const PRETENDED_IN_BUILDS: [c_long; 2] = [SYS_setpgid, SYS_setsid];
+
+/// Copying a file ends with these, which Landlock could not keep to the trial's own.
+const PRETENDED_IN_PROGRAMS: [c_long; 2] = [SYS_fchmod, SYS_fchown];
 
 const F_SETOWN_EX: c_int = 15;
 
@@ -128,19 +131,23 @@ pub fn filters(role: Role, scopes_signals: bool) -> Result<Vec<BpfProgram>, Back
     rules.extend(always(
         &[ALWAYS, ON_THIS_ARCHITECTURE, if role.may_fork() { COMPILERS } else { &[] }].concat(),
     ));
+    let pretended: &[_] = match role {
+        Role::Program | Role::Runtime => &PRETENDED_IN_PROGRAMS,
+        Role::Build | Role::Toolchain => &PRETENDED_IN_BUILDS,
+        Role::Compiler => &[],
+    };
+    if !pretended.is_empty() {
+        rules.extend(always(pretended));
+        filters.push(build(always(pretended), SeccompAction::Allow, SeccompAction::Errno(0))?);
+    }
     if role == Role::Runtime {
         rules.extend(always(RUNTIMES));
     }
     if matches!(role, Role::Build | Role::Toolchain) {
         rules.extend(always(
-            &[
-                BUILDS,
-                &PRETENDED,
-                if scopes_signals { &[SYS_kill, SYS_tkill, SYS_tgkill] } else { &[] },
-            ]
-            .concat(),
+            &[BUILDS, if scopes_signals { &[SYS_kill, SYS_tkill, SYS_tgkill] } else { &[] }]
+                .concat(),
         ));
-        filters.push(build(always(&PRETENDED), SeccompAction::Allow, SeccompAction::Errno(0))?);
     }
     if !matches!(role, Role::Compiler | Role::Program) {
         // A datagram socket could send to any named one.

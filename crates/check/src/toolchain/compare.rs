@@ -79,7 +79,7 @@ impl Toolchain {
 
 fn warnings(stderr: &str) -> impl Iterator<Item = &str> {
     let all = stderr.lines().filter_map(|line| Some(line.split_once("warning: ")?.1));
-    all.filter(|warning| !warning.ends_with(" emitted"))
+    all.filter(|warning| !warning.ends_with(" emitted") && !warning.contains("#pragma once"))
 }
 
 /// Its flag, or else its words without the names that they quote.

@@ -81,6 +81,12 @@ pub fn run(
     let over = |what: &str| (FailureKind::Limit, what.to_owned());
     let over_memory =
         || over(&format!("it asked for more than {} MiB of memory", limits.memory_bytes >> 20));
+    if let Some(module) = proof.and_then(|proof| proof.strip_prefix("missing ")) {
+        let module = one_line(module, MESSAGE_CHARS);
+        return Err(Unmeasured::once(format!(
+            "the case imports `{module}`, which is not installed; install it"
+        )));
+    }
     let seen = proof.and_then(|proof| proof.split_once(' '));
     let seen =
         seen.and_then(|(kind, words)| Some((kind.parse().ok()?, one_line(words, MESSAGE_CHARS))));

@@ -43,7 +43,7 @@ const SETTINGS: [(&str, &str); 4] = [
     ("PYTHONHASHSEED", "0"),
     ("RUST_TEST_THREADS", "1"),
     ("RUST_TEST_NOCAPTURE", "1"),
-    ("ASAN_OPTIONS", "detect_leaks=0:symbolize=0"),
+    ("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=1:symbolize=0"),
 ];
 
 pub struct Toolchain {
@@ -228,7 +228,8 @@ impl Toolchain {
                 .args(after)
                 .args(builtin.plumbing)
                 .args(arguments)
-                .envs([ALLOCATOR]);
+                .envs([ALLOCATOR])
+                .envs(builtin.variables.iter().copied());
         };
         let role = if language.is_c_family() { Role::Compiler } else { Role::Toolchain };
         let compiled = self.sandbox.run(role, &build[0], folder, launch).await.map_err(trouble)?;
@@ -248,7 +249,7 @@ impl Toolchain {
             Role::Runtime
         };
         let launch = |command: &mut Command| {
-            command.envs(SETTINGS).args(run.iter().skip(1));
+            command.envs(SETTINGS).envs(builtin.variables.iter().copied()).args(run.iter().skip(1));
             if build.is_empty() {
                 command.args(builtin.plumbing).args(self.harness()).arg(self.tools.file());
             }

@@ -31,6 +31,7 @@ pub(crate) struct Builtin {
     pub flags: &'static str,
     /// Added to the user's flags too. None of them bears on an outcome.
     pub plumbing: &'static [&'static str],
+    pub variables: &'static [(&'static str, &'static str)],
     pub is_compiled: bool,
     /// Makes the tool print its real program, then the folders of its installation. Version
     /// managers put a script in its place, which cannot work confined.
@@ -46,6 +47,7 @@ const C_FAMILY: Builtin = Builtin {
     // `-w` would bear on the outcome: it hides errors about narrowing.
     flags: "-std=c++17",
     plumbing: &["-pipe", "-fmax-errors=1"],
+    variables: &[],
     is_compiled: true,
     locate: &[],
     harness: Some(("harness.o", include_str!("../program/harness.c"))),
@@ -95,7 +97,8 @@ impl Builtin {
                 install: "install Rust with rustup",
                 ..Self::default()
             },
-            Language::Other => Self::default(),
+            // Some tools, such as javac, take the encoding of a source from the locale.
+            Language::Other => Self { variables: &[("LC_ALL", "C.UTF-8")], ..Self::default() },
         }
     }
 }

@@ -66,7 +66,7 @@ pub fn scalar(name: &str, value: &RawValue) -> Result<String, String> {
     if value.get().starts_with(['[', '{']) {
         return Err(format!("`{name}` must be text. Put it in quotes."));
     }
-    field(value).map(|(Field::Text(text) | Field::Json(text))| text)
+    field(value).map(|field| field.as_str().into())
 }
 
 pub fn scalars(name: &str, value: &RawValue) -> Result<Vec<String>, String> {
@@ -118,8 +118,9 @@ fn fill(
         };
         case.fields.insert(name, field);
     }
-    let text =
-        |name, value: Option<_>| value.map(|value| links.follow(scalar(name, value)?)).transpose();
+    let text = |name, value: Option<_>| {
+        value.map(|value| links.follow(scalar(name, value)?.into())).transpose()
+    };
     let list = |name, value: Option<_>| {
         let texts = value.map_or(Ok(Vec::new()), |value| scalars(name, value))?;
         Ok::<Vec<_>, String>(texts.into_iter().filter(|text| !text.trim().is_empty()).collect())
@@ -127,10 +128,15 @@ fn fill(
     case.fields.extend(
         text("source", written.source)?.map(|source| ("source".into(), Field::Text(source))),
     );
-    case.test = text("test", written.test)?.filter(|test| !test.trim().is_empty());
+    case.test = text("test", written.test)?
+        .filter(|test| !test.trim().is_empty())
+        .map(|test| test.to_string());
     case.test_calls = list("test_call", written.test_call)?;
-    case.reference =
-        written.reference.map(|value| links.follow(field(value)?.as_str().into())).transpose()?;
+    case.reference = written
+        .reference
+        .map(|value| links.follow(field(value)?.as_str().into()))
+        .transpose()?
+        .map(|text| text.to_string());
     case.assertions =
         written.assert.map_or(Ok(Vec::new()), |list| assertions::parse(list, links))?;
     case.assertions.shrink_to_fit();
@@ -167,9 +173,11 @@ pub fn refuse_unchecked(case: &Case) -> Result<()> {
     Err(Error::at(&case.place, format!("case `{}`: {problem}", case.id)))
 }
 
-fn misspelling(name: &str) -> Option<String> {
-    let foreign =
-        (FOREIGN_CHECKS.contains(&name) || name.starts_with("__expected")).then_some("assert");
+pub fn misspelling(name: &str) -> Option<String> {
+    let is_labelled = ["_expected", "__expected", "assert_", "assert ", "assert-"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    let foreign = (FOREIGN_CHECKS.contains(&name) || is_labelled).then_some("assert");
     let check = foreign.or_else(|| near_miss(name, CHECKS)).filter(|_| name != "text")?;
     Some(format!("`{name}` is not a check, and would be ignored. Did you mean `{check}`?"))
 }

@@ -75,7 +75,11 @@ fn unwrap(value: &RawValue) -> Result<&RawValue, String> {
             || HIDDEN_FIELDS.contains(&name)
             || ["language", "threshold"].contains(&name)
     };
-    match entries.0.iter().find(|(name, value)| *name != "cases" && is_meant(name, value)) {
+    match entries
+        .0
+        .iter()
+        .find(|(name, value)| *name != "cases" && !name.starts_with("x-") && is_meant(name, value))
+    {
         Some((name, _)) => {
             Err(format!("`{name}` beside `cases` would be ignored. Move it into each case."))
         }

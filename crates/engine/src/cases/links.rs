@@ -102,9 +102,9 @@ impl<'a> Links<'a> {
     }
 
     /// What `text` links to, or else itself.
-    pub fn follow(&self, text: String) -> Result<String, String> {
+    pub fn follow(&self, text: Arc<str>) -> Result<Arc<str>, String> {
         match target(&text) {
-            Some(path) => Ok(self.text(path)?.to_string()),
+            Some(path) => self.text(path),
             None => Ok(text),
         }
     }
@@ -122,18 +122,31 @@ impl<'a> Links<'a> {
 
     /// An assertion's value from the file that it links to, if it does.
     pub fn value(&self, value: &RawValue) -> Result<Option<Box<RawValue>>, String> {
-        if !value.get().starts_with("\"file:") {
+        if !value.get().contains("\"file:") {
             return Ok(None);
         }
-        let text: String = serde_json::from_str(value.get()).unwrap_or_default();
-        let Some(path) = target(&text) else { return Ok(None) };
+        let linked = |item: &RawValue| {
+            let text: String = serde_json::from_str(item.get()).unwrap_or_default();
+            Ok(self.content(&text)?.map_or(item.to_owned(), |content| json::raw(&content)))
+        };
+        if !value.get().starts_with('[') {
+            return linked(value).map(Some);
+        }
+        let items =
+            json::list(value).into_iter().map(linked).collect::<Result<Vec<_>, String>>()?;
+        Ok(Some(serde_json::value::to_raw_value(&items).expect("JSON serialises")))
+    }
+
+    /// The data or the trimmed text of the file that `text` links to, if it does.
+    pub fn content(&self, text: &str) -> Result<Option<Value>, String> {
+        let Some(path) = target(text) else { return Ok(None) };
         if script_target(path).is_some() {
             return Err(format!(
-                "a value that {path} computes is not supported. Use a `javascript` or `python` assertion."
+                "a value that {path} computes is not supported. Write it out, or save it in a file."
             ));
         }
         let plain = || self.text(path).map(|text| text.trim().into());
-        Ok(Some(json::raw(&self.data(&text)?.map_or_else(plain, Ok)?)))
+        self.data(text)?.map_or_else(plain, Ok).map(Some)
     }
 
     /// Code as it stands, or a link to a file and perhaps a function in it.

@@ -36,8 +36,16 @@ fn suite_files(tree: &Tree, suite: &Path) -> Result<Vec<PathBuf>> {
     let is_folder = !tree.has(suite) && !tree.names(suite).is_empty();
     let mut found = tree.matching(&if is_folder { suite.join("**/*") } else { suite.into() })?;
     if is_folder || suite.to_string_lossy().ends_with('*') {
-        found
-            .retain(|path| files::has_ending(path, &ENDINGS) && !path.ends_with(config::FILE_NAME));
+        let is_read =
+            |path: &Path| files::has_ending(path, &ENDINGS) && !path.ends_with(config::FILE_NAME);
+        let read: HashSet<_> =
+            found.iter().filter(|path| is_read(path)).map(|path| path.with_extension("")).collect();
+        // A workbook that pcr cannot read stays, to be refused, unless its export is beside it.
+        let is_lost = |path: &Path| {
+            files::has_ending(path, &formats::OTHER_WORKBOOKS)
+                && !read.contains(&path.with_extension(""))
+        };
+        found.retain(|path| is_read(path) || is_lost(path));
     }
     Ok(found)
 }

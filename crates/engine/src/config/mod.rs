@@ -46,7 +46,7 @@ pub struct Config {
     #[serde(skip)]
     pub repeats: Option<u32>,
     #[serde(skip)]
-    pub promptfoo_env: promptfoo::provider::Env,
+    pub promptfoo_env: promptfoo::Env,
     #[serde(skip)]
     pub notes: Vec<String>,
     /// In CI: the variables that the base branch reads keys from.

@@ -245,7 +245,7 @@ impl Object for Variables {
             .cloned()
             .unwrap_or_else(|| name.to_lowercase());
         let value = self.case.variable(&name).map(|field| match field {
-            Field::Text(text) => Value::from(text.as_str()),
+            Field::Text(text) => Value::from(text.clone()),
             Field::Json(json) => match field.value() {
                 // `1.10` must not be printed as `1.1`.
                 serde_json::Value::Number(number) if number.to_string() != *json => {

@@ -41,6 +41,7 @@ pcr_core::named_by_serde!(Template);
 pub struct Prompt {
     source: Source,
     pub template: Template,
+    pub asks_for_reasoning: bool,
     /// One for each of the source's parts.
     forms: Vec<Form>,
     tree: Tree,
@@ -74,6 +75,10 @@ impl Prompt {
         };
         Ok(Self {
             forms: source.parts.iter().map(form).collect::<Result<_>>()?,
+            asks_for_reasoning: source
+                .parts
+                .iter()
+                .any(|(_, text)| pcr_core::reply::asks_for_reasoning(text)),
             source,
             template,
             tree: tree.clone(),

@@ -47,12 +47,17 @@ pub(super) fn adapt(environment: &mut Environment) {
         minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string())
     };
     environment.add_filter("dump", move |value: Value, indent: Option<usize>| {
-        if indent.is_some() {
-            serde_json::to_string_pretty(&value)
-        } else {
-            serde_json::to_string(&value)
-        }
-        .map_err(invalid)
+        let Some(indent) = indent else { return serde_json::to_string(&value).map_err(invalid) };
+        let widened = |line: &str| {
+            let text = line.trim_start();
+            " ".repeat((line.len() - text.len()) / 2 * indent.min(10)) + text
+        };
+        let pretty = serde_json::to_string_pretty(&value).map_err(invalid)?;
+        Ok(pretty.lines().map(widened).collect::<Vec<_>>().join("\n"))
+    });
+    environment.add_filter("round", |number: f64, digits: Option<i32>| {
+        let scale = 10f64.powi(digits.unwrap_or(0));
+        (number * scale + 0.5).floor() / scale
     });
     environment.add_filter("load", move |text: &str| {
         serde_json::from_str::<serde_json::Value>(text)
@@ -76,7 +81,7 @@ pub(super) fn adapt(environment: &mut Environment) {
             )
         },
     );
-    // These two stand for what JavaScript does unasked.
+    // These stand for what JavaScript does unasked.
     environment.add_filter("as_number", |value: Value| {
         let number = value.as_str().and_then(|text| text.trim().parse::<f64>().ok());
         number.map_or(value, Value::from)
@@ -84,6 +89,10 @@ pub(super) fn adapt(environment: &mut Environment) {
     environment.add_filter("as_pairs", |value: Value| match value.kind() {
         ValueKind::Map => minijinja::filters::items(&value),
         _ => Ok(value),
+    });
+    environment.add_filter("as_length", |value: Value| match value.kind() {
+        ValueKind::Map => value.get_attr("length"),
+        _ => minijinja::filters::length(&value).map(Value::from),
     });
     environment.add_global("null", ());
     environment.set_unknown_method_callback(|_, value, method, arguments| {
@@ -99,6 +108,23 @@ pub(super) fn adapt(environment: &mut Environment) {
             ("endsWith", ValueKind::String) => text.ends_with(&argument).into(),
             ("split", ValueKind::String) if !argument.is_empty() => {
                 text.split(&argument).map(String::from).collect::<Vec<_>>().into()
+            }
+            ("replace", ValueKind::String) if let [_, new] = arguments => {
+                text.replacen(&argument, &printed(new), 1).into()
+            }
+            ("slice" | "substring", ValueKind::String) => {
+                let all: Vec<_> = text.chars().collect();
+                let at = |n: usize, absent: usize| match arguments.get(n).and_then(Value::as_i64) {
+                    Some(at @ ..0) if method == "slice" => {
+                        all.len().saturating_add_signed(at as isize)
+                    }
+                    at => at.map_or(absent, |at| all.len().min(at.max(0) as usize)),
+                };
+                all.get(at(0, 0)..at(1, all.len()))
+                    .unwrap_or_default()
+                    .iter()
+                    .collect::<String>()
+                    .into()
             }
             ("toUpperCase", ValueKind::String) => text.to_uppercase().into(),
             ("toLowerCase", ValueKind::String) => text.to_lowercase().into(),
@@ -124,6 +150,30 @@ fn printed(value: &Value) -> String {
     }
 }
 
+static LENGTH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?<length>(?<!\bloop)\.length\b)"));
+
+/// It matches whole strings too, so that nothing in them is replaced.
+fn pattern(groups: &str) -> Regex {
+    Regex::new(&format!(r#""[^"]*"|'[^']*'|{groups}"#)).expect("the pattern is valid")
+}
+
+fn replaced(pattern: &Regex, tag: &str) -> String {
+    let filters = [
+        ("pairs", "|as_pairs"),
+        ("number", "|as_number"),
+        ("text", "|default(none)"),
+        ("list", "|default([])"),
+    ];
+    let filtered = pattern.try_replacen(tag, 0, |found: &Captures| {
+        let filter = filters.iter().find(|(group, _)| found.name(group).is_some());
+        match found.name("length") {
+            Some(_) => "|as_length".into(),
+            None => found[0].to_owned() + filter.map_or("", |(_, filter)| filter),
+        }
+    });
+    filtered.map_or(tag.into(), Into::into)
+}
+
 /// JavaScript's spellings in tags become Jinja's. `.length` would else be undefined, and so false.
 pub(super) fn translated(text: &str) -> String {
     let (mut all, mut rest, mut is_raw) = (String::new(), text, false);
@@ -141,10 +191,12 @@ pub(super) fn translated(text: &str) -> String {
         all += &rest[..start];
         all += &match is_raw {
             true => tag.into(),
-            false => coerced(&tag.replace(".length", "|length"))
-                .replace("===", "==")
-                .replace("!==", "!=")
-                .replace(" elseif ", " elif "),
+            false => {
+                coerced(&if tag.contains(".length") { replaced(&LENGTH, tag) } else { tag.into() })
+                    .replace("===", "==")
+                    .replace("!==", "!=")
+                    .replace(" elseif ", " elif ")
+            }
         };
         rest = &rest[start + length..];
     }
@@ -152,27 +204,23 @@ pub(super) fn translated(text: &str) -> String {
 }
 
 /// A sheet's cells are text, which JavaScript makes a number beside one. It also loops over an
-/// object's pairs.
+/// object's pairs, and lets a variable that is absent be compared or looped over.
 fn coerced(tag: &str) -> String {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         let (name, sign) =
             (r"(?<![\w.|])[A-Za-z_][\w.]*+(?![(|])", r"\s*(?:[<>]=?|[=!]=|[*/%-])\s*");
-        let pattern = format!(
-            r#""[^"]*"|'[^']*'|(?<pairs>for\s+\w+\s*,\s*\w+\s+in\s+[\w.]++(?![(|\[]))|(?<number>(?!(?:if|in|and|or|not|else|elif)\b){name}(?={sign}-?\d)|(?<!\w)\d[\d.]*{sign}{name}(?!\[))"#
-        );
-        Regex::new(&pattern).expect("the pattern is valid")
+        let groups = [
+            r"(?<pairs>for\s+\w+\s*,\s*\w+\s+in\s+[\w.]++(?![(|\[]))".into(),
+            r"(?<list>for\s+\w+\s+in\s+\w++(?=\s*-?$))".into(),
+            format!(
+                r"(?<number>(?!(?:if|in|and|or|not|else|elif)\b){name}(?={sign}-?\d)|(?<!\w)\d[\d.]*{sign}{name}(?!\[))"
+            ),
+            format!(r#"(?<text>{name}(?=\s*[=!]==?\s*["']))"#),
+        ];
+        pattern(&groups.join("|"))
     });
-    if !tag.contains(|c: char| c.is_ascii_digit() || c == ',') {
-        return tag.into();
-    }
-    let filtered = PATTERN.try_replacen(tag, 0, |found: &Captures| {
-        match (found.name("pairs"), found.name("number")) {
-            (Some(_), _) => format!("{}|as_pairs", &found[0]),
-            (_, Some(_)) => format!("{}|as_number", &found[0]),
-            _ => found[0].to_owned(),
-        }
-    });
-    filtered.map_or(tag.into(), Into::into)
+    let is_plain = !tag.contains(|c: char| c.is_ascii_digit() || ",=%".contains(c));
+    if is_plain { tag.into() } else { replaced(&PATTERN, tag) }
 }
 
 /// A filled prompt is the user's message, unless it is a list of messages in JSON or YAML.

@@ -155,6 +155,14 @@ fn chat(value: &Value, name: &str) -> Result<Option<Parts>> {
         ));
     }
     let message = |(n, item): (usize, &Value)| {
+        if let Some(key) =
+            ["name", "tool_calls", "function_call"].iter().find(|key| !item[key].is_null())
+        {
+            return Err(Error::at(
+                name,
+                format!("message {} has `{key}`, which would not be sent. Remove it.", n + 1),
+            ));
+        }
         let role = item["role"].as_str().and_then(|role| role.to_lowercase().parse().ok());
         let lone_part = item["content"]
             .as_array()

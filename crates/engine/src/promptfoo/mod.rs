@@ -1,5 +1,6 @@
 //! Reads a promptfoo project into pcr's own types. What it cannot read, it refuses by name.
 
+mod env;
 mod prompts;
 pub mod provider;
 mod rows;
@@ -17,25 +18,19 @@ use crate::config::{Config, ModelTable, PromptTable, Seconds};
 use crate::data::{self, Format};
 use crate::git::Tree;
 use crate::{Error, Result, Template, files};
+pub use env::Env;
 pub use suite::cases;
 
-/// They label a run, say where promptfoo keeps it, or hold what `$ref` points to.
-const INERT: [&str; 8] = [
-    "assertionTemplates",
-    "definitions",
-    "$schema",
-    "description",
-    "tags",
-    "metadata",
-    "sharing",
-    "writeLatestResults",
-];
+const MAX_LINK_DEPTH: usize = 8;
+
+/// They label a run, or say where promptfoo keeps it.
+const INERT: [&str; 7] =
+    ["version", "$schema", "description", "tags", "metadata", "sharing", "writeLatestResults"];
 
 /// What a prompt of a promptfoo project has beside its place.
 #[derive(Debug)]
 pub struct Pairing {
-    /// The parsed config.
-    root: Rc<Map<String, Value>>,
+    project: Rc<Project>,
     /// Its place among the config's prompts.
     pub number: usize,
     /// Which of the prompts between `---` lines it is, in a text file.
@@ -45,6 +40,29 @@ pub struct Pairing {
     pub provider: provider::Provider,
     /// The files that the config names as its tests.
     pub test_files: Vec<PathBuf>,
+}
+
+/// What all the pairings of a config share.
+#[derive(Debug)]
+struct Project {
+    /// Its tests, and what they can refer to.
+    written: Value,
+    /// Every name of a prompt, and of a provider.
+    names: [Vec<String>; 2],
+}
+
+impl Project {
+    /// A test whose filter of prompts or providers is misspelt would never run.
+    fn refuse_unknown(&self, filters: &[Option<Vec<String>>; 2]) -> Result<(), String> {
+        for ((filter, names), kind) in filters.iter().zip(&self.names).zip(["prompt", "provider"]) {
+            let is_unknown = |wanted: &&String| !names.iter().any(|name| fits(wanted, name));
+            if let Some(wanted) = filter.iter().flatten().find(is_unknown) {
+                let hint = suggestion(wanted, names.iter().map(String::as_str));
+                return Err(format!("no {kind} is named `{wanted}`. Correct it.{hint}"));
+            }
+        }
+        Ok(())
+    }
 }
 
 pub fn is_config(path: &Path) -> bool {
@@ -72,8 +90,14 @@ impl Keys {
         &mut self,
         key: &'static str,
     ) -> Result<Option<T>, String> {
-        serde_json::from_value(self.take(key))
-            .map_err(|error| format!("`{key}` is wrong: {error}. Correct it."))
+        serde_json::from_value(self.take(key)).map_err(|error| {
+            // The start of the message quotes the value, which may be a secret.
+            let error = error.to_string();
+            format!(
+                "`{key}` is wrong: {}. Correct it.",
+                &error[error.rfind("expected").unwrap_or(0)..]
+            )
+        })
     }
 
     fn finish(self, inert: &[&str]) -> Result<(), String> {
@@ -147,7 +171,7 @@ fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
         resolve(&mut root, &shared, &links)?;
     }
     let mut keys = Keys::of(root, "a promptfoo config")?;
-    let env = provider::Env::new(keys.get("env")?.unwrap_or_default(), &keys.0)?;
+    let env = Env::new(keys.get("env")?.unwrap_or_default(), &keys.0)?;
     let prompts = prompts::find(keys.take("prompts"), path, &links)?;
     let named = [keys.take("providers"), keys.take("targets")].map(listed).concat();
     let mut providers = provider::all(named, &env, &links)?;
@@ -195,13 +219,18 @@ fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
     if !keys.take("derivedMetrics").is_null() {
         config.notes.push("`derivedMetrics` are not computed".into());
     }
-    let suite: Map<_, _> = ["tests", "defaultTest", "scenarios"]
-        .map(|key| (key.into(), keys.take(key)))
-        .into_iter()
-        .collect();
+    let parts = ["tests", "defaultTest", "scenarios", "assertionTemplates", "definitions"];
+    let written: Value = parts.map(|key| (key, keys.take(key))).into_iter().collect();
+    // By custom, such a key only holds YAML anchors.
+    keys.0.retain(|key, _| !key.starts_with("x-"));
     keys.finish(&INERT)?;
 
-    let (test_files, root) = (suite::files(&suite["tests"], &links), Rc::new(suite));
+    let names = [
+        prompts.iter().flat_map(|prompt| prompt.names.clone()).collect(),
+        providers.iter().flat_map(|provider| provider.names.clone()).collect(),
+    ];
+    let (test_files, project) =
+        (suite::files(&written["tests"], &links), Rc::new(Project { written, names }));
     for (number, prompt) in prompts.iter().enumerate() {
         for (n, provider) in providers.iter().enumerate().filter(|(_, it)| it.takes(&prompt.names))
         {
@@ -218,7 +247,7 @@ fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
             }
             let (part, prompt_names) = (prompt.part, prompt.names.clone());
             let pairing = Pairing {
-                root: root.clone(),
+                project: project.clone(),
                 number,
                 part,
                 prompt_names,
@@ -242,12 +271,15 @@ fn read(tree: &Tree, path: &Path, mut root: Value) -> Result<Config, String> {
     Ok(config)
 }
 
-/// Whether a test's or a provider's filter, if it has one, names one of `names`.
-fn is_chosen(filter: &Option<Vec<String>>, names: &[String]) -> bool {
-    let fits = |wanted: &String, name: &String| match wanted.strip_suffix('*') {
+fn fits(wanted: &str, name: &str) -> bool {
+    match wanted.strip_suffix('*') {
         Some(start) => name.starts_with(start),
         None => name == wanted || name.starts_with(&format!("{wanted}:")),
-    };
+    }
+}
+
+/// Whether a test's or a provider's filter, if it has one, names one of `names`.
+fn is_chosen(filter: &Option<Vec<String>>, names: &[String]) -> bool {
     filter.as_ref().is_none_or(|filter| {
         filter.iter().any(|wanted| names.iter().any(|name| fits(wanted, name)))
     })

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use pcr_core::placeholder;
 use pcr_core::usage::Prices;
-use pcr_model::Secrets;
 use serde_json::{Map, Value, json};
 
-use super::{Keys, is_chosen, listed};
+use super::{Env, Keys, is_chosen, listed};
 use crate::cases::{Links, script_target};
 use crate::config::ModelTable;
 
@@ -29,6 +27,8 @@ const OTHER_APIS: [&str; 12] = [
     "completion", "assistant", "image", "realtime", "audio", "moderation", "transcription", "video", "agents", "live",
     "codex", "chatkit",
 ];
+
+const AGENTS: [&str; 3] = ["claude-agent-sdk", "claude-code", "codex-sdk"];
 
 /// Sent under their own names.
 #[rustfmt::skip]
@@ -61,59 +61,6 @@ pub struct Provider {
 impl Provider {
     pub(super) fn takes(&self, prompt: &[String]) -> bool {
         is_chosen(&self.prompts, prompt)
-    }
-}
-
-/// The config's `env`, which stands before the environment.
-#[derive(Debug, Clone, Default)]
-pub struct Env(BTreeMap<String, String>);
-
-impl Env {
-    pub(super) fn new(
-        variables: BTreeMap<String, String>,
-        config: &Map<String, Value>,
-    ) -> Result<Self, String> {
-        let is_used = |name: &&String| {
-            ["_BASE_URL", "_API_KEY", "_API_HOST"].iter().any(|end| name.ends_with(end))
-                || json!(config).to_string().contains(&format!("env.{name}"))
-        };
-        match variables.keys().find(|name| !is_used(name)) {
-            Some(name) => {
-                Err(format!("pcr does not support `{name}` in `env`. Export it instead."))
-            }
-            None => Ok(Self(variables)),
-        }
-    }
-
-    fn get(&self, name: &str) -> Option<String> {
-        self.0
-            .get(name)
-            .cloned()
-            .or_else(|| std::env::var(name).ok())
-            .filter(|value| !value.is_empty())
-    }
-
-    /// Fills each `{{ env.NAME }}`. A secret is left as `${NAME}`, which only a key or a header may hold.
-    fn fill(&self, text: &str, may_hold_secret: bool) -> Result<String, String> {
-        let (mut text, secrets) = (text.to_owned(), Secrets::variables());
-        for found in placeholder::find(&text.replace("env.", "env_")).into_iter().rev() {
-            let name = text[found.span.clone()].trim_matches(['{', '}', ' ']).to_owned();
-            let name = name.strip_prefix("env.").ok_or(format!(
-                "pcr does not support `{{{{ {name} }}}}` in a provider. Write it out."
-            ))?;
-            let value = match self.0.get(name) {
-                Some(value) => value.clone(),
-                None if may_hold_secret => format!("${{{name}}}"),
-                None if secrets.iter().any(|secret| secret == name) => {
-                    return Err(format!(
-                        "{name} is a secret. Use it only in `apiKey` or `headers`."
-                    ));
-                }
-                None => self.get(name).ok_or(format!("{name} is not set. Export it."))?,
-            };
-            text.replace_range(found.span, &value);
-        }
-        Ok(text)
     }
 }
 
@@ -153,7 +100,9 @@ pub fn one(entry: Value, env: &Env, links: &Links) -> Result<Provider, String> {
         env.fill(&keys.get::<String>("id")?.ok_or("a provider has no `id`. Add one.")?, false)?;
     let names = keys.get("label")?.into_iter().chain([id.clone()]).collect();
     let (transform, prompts) = (keys.get("transform")?, keys.get("prompts")?);
-    let config = Keys::of(followed(keys.take("config"), links)?, "`config`")?;
+    let mut config = followed(keys.take("config"), links)?;
+    env.fill_all("config", &mut config, links, 0)?;
+    let config = Keys::of(config, "`config`")?;
     keys.finish(&[])?;
 
     let file = id.strip_prefix("file://").or(id.strip_prefix("python:")).unwrap_or(&id);
@@ -170,39 +119,33 @@ pub fn one(entry: Value, env: &Env, links: &Links) -> Result<Provider, String> {
         Some(name) => {
             (ModelTable { name: Some(name), body: Some(config.0), ..ModelTable::default() }, None)
         }
-        None => service(&id, config, env, links)?,
+        None => service(&id, config, env)?,
     };
     Ok(Provider { model, number: 0, names, transform, note, prompts })
 }
 
-fn service(
-    id: &str,
-    mut config: Keys,
-    env: &Env,
-    links: &Links,
-) -> Result<(ModelTable, Option<String>), String> {
+fn service(id: &str, mut config: Keys, env: &Env) -> Result<(ModelTable, Option<String>), String> {
     let known = SERVICES
         .iter()
         .find_map(|(start, own, variables)| Some((id.strip_prefix(start)?, own, variables)));
     let known = known.filter(|(rest, ..)| {
         !rest.split_once(':').is_some_and(|(api, _)| OTHER_APIS.contains(&api))
+            && !AGENTS.iter().any(|agent| rest.starts_with(agent))
     });
     let (rest, own, variables) = known.ok_or(format!(
         "pcr does not support the provider `{id}`. Use `openai:` with `apiBaseUrl` for a compatible server, or `exec:`."
     ))?;
-    let mut text = |key, may_hold_secret| {
-        config.get::<String>(key)?.map(|text| env.fill(&text, may_hold_secret)).transpose()
-    };
+    let mut text = |key| config.get::<String>(key);
     let variable = |end: &str| env.get(&format!("{variables}_{end}"));
-    let host = text("apiHost", false)?.or_else(|| variable("API_HOST")).map(|host| {
+    let host = text("apiHost")?.or_else(|| variable("API_HOST")).map(|host| {
         let path = if *own == "openai:" { "/v1" } else { "" };
         if host.contains("://") { host } else { format!("https://{host}{path}") }
     });
-    let base_url = text("apiBaseUrl", false)?
+    let base_url = text("apiBaseUrl")?
         .or(host)
         .or_else(|| variable("API_BASE_URL"))
         .or_else(|| variable("BASE_URL"));
-    let key = text("apiKey", true)?.or_else(|| env.0.get(&format!("{variables}_API_KEY")).cloned());
+    let key = text("apiKey")?.or_else(|| env.own(&format!("{variables}_API_KEY")));
     let key_variable =
         key.as_ref().and_then(|key| Some(key.strip_prefix("${")?.strip_suffix('}')?.to_owned()));
     let usual_variable =
@@ -211,8 +154,8 @@ fn service(
         name: Some(format!("{own}{}", rest.replacen("embeddings:", "embedding:", 1))),
         base_url,
         api_key: key.filter(|_| key_variable.is_none()),
-        api_key_env: text("apiKeyEnvar", false)?.or(key_variable).or(usual_variable),
-        headers: text("organization", false)?
+        api_key_env: text("apiKeyEnvar")?.or(key_variable).or(usual_variable),
+        headers: text("organization")?
             .map(|name| ("openai-organization".into(), name))
             .into_iter()
             .collect(),
@@ -234,15 +177,13 @@ fn service(
         model.stop =
             Some(stops.collect()).filter(|stops: &Vec<_>| !stops.is_empty()).or(model.stop);
     }
-    for (name, value) in config.get::<BTreeMap<String, String>>("headers")?.unwrap_or_default() {
-        model.headers.insert(name, env.fill(&value, true)?);
-    }
+    model.headers.extend(config.get::<BTreeMap<String, String>>("headers")?.unwrap_or_default());
     let both = config.get::<f64>("cost")?;
     let prices = config.get("inputCost")?.or(both).zip(config.get("outputCost")?.or(both));
     model.prices =
         prices.map(|(input, output)| Prices { input: input * 1e6, output: output * 1e6 });
     for entry in listed(config.take("tools")) {
-        for tool in listed(followed(entry, links)?) {
+        for tool in listed(entry) {
             for tool in listed(tool.get("functionDeclarations").unwrap_or(&tool).clone()) {
                 model.tools.get_or_insert_default().push(definition(tool)?);
             }
@@ -250,8 +191,7 @@ fn service(
     }
     let options = if *own == "ollama:" { OLLAMA_OPTIONS } else { &[] };
     for key in PASSED_ON.iter().chain(options) {
-        let value = Some(followed(config.take(key), links)?).filter(|value| !value.is_null());
-        if let Some(value) = value {
+        if let Some(value) = Some(config.take(key)).filter(|value| !value.is_null()) {
             let (path, value) = placed(own, rest, key, value);
             let mut body = Value::from(model.body.take().unwrap_or_default());
             let place = path.iter().try_fold(&mut body, |at, name| {
@@ -261,11 +201,7 @@ fn service(
             model.body = body.as_object().cloned();
         }
     }
-    if json!(model.body).to_string().contains("file://") {
-        return Err(
-            "pcr does not support a `file://` inside a setting. Link the whole setting.".into()
-        );
-    }
+
     // Only the earlier version of Anthropic's API, which promptfoo speaks, takes these.
     let has_top_k = model.body.as_ref().is_some_and(|body| body.contains_key("top_k"));
     if *own == "anthropic:" && (model.temperature.or(model.top_p).is_some() || has_top_k) {

@@ -1,18 +1,17 @@
 //! Gathers a promptfoo config's tests from its files, scenarios and defaults.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use pcr_core::case::Case;
 use serde_json::{Value, json};
 
-use super::test::Reader;
-use super::{Keys, Pairing, listed, matches, rows};
+use super::test::{Reader, Shared};
+use super::{Keys, MAX_LINK_DEPTH, Pairing, listed, matches, resolve, rows};
 use crate::cases::{Links, Table, script_target};
 use crate::data::{self, Format};
 use crate::git::Tree;
 use crate::{Error, Result, files};
-
-const MAX_LINK_DEPTH: usize = 8;
 
 /// Where a test is written, and the test.
 type Placed = (String, Value);
@@ -28,14 +27,16 @@ pub(super) fn files(tests: &Value, links: &Links) -> Vec<PathBuf> {
 
 pub fn cases(tree: &Tree, config: &Path, pairing: &Pairing) -> Result<Vec<Case>> {
     let links = Links::beside(tree, config);
+    let written = &pairing.project.written;
     let gather = |key: &str, value: &Value| {
-        gather(format!("{}: {key}", config.display()), value.clone(), &links, 0)
+        gather(format!("{}: {key}", config.display()), value.clone(), (&links, written), 0)
     };
-    let default = gather("defaultTest", &pairing.root["defaultTest"])?
-        .pop()
-        .map_or(json!({}), |(_, test)| test);
-    let mut tests = gather("tests", &pairing.root["tests"])?;
-    for (place, scenario) in gather("scenarios", &pairing.root["scenarios"])? {
+    let default =
+        gather("defaultTest", &written["defaultTest"])?.pop().map_or(json!({}), |(_, test)| test);
+    // Each with the variables that it has from its scenario, and whether that has one variant.
+    let plain = gather("tests", &written["tests"])?.into_iter();
+    let mut tests: Vec<_> = plain.map(|test| (test, Vec::new(), true)).collect();
+    for (place, scenario) in gather("scenarios", &written["scenarios"])? {
         let mut keys =
             Keys::of(scenario, "a scenario").map_err(|problem| Error::at(&place, problem))?;
         let (variants, mut own) = (
@@ -45,41 +46,75 @@ pub fn cases(tree: &Tree, config: &Path, pairing: &Pairing) -> Result<Vec<Case>>
         keys.finish(&["description"]).map_err(|problem| Error::at(&place, problem))?;
         own.extend(own.is_empty().then(|| (place, json!({}))));
         for (_, variant) in &variants {
-            tests.extend(
-                own.iter().map(|(place, test)| (place.clone(), merged(variant, test.clone()))),
-            );
+            tests.extend(own.iter().map(|(place, test)| {
+                let given = inherited(variant, test).map(String::from).collect();
+                ((place.clone(), merged(variant, test.clone())), given, variants.len() == 1)
+            }));
         }
     }
-    let is_linked = !pairing.test_files.is_empty();
-    tests.extend(
-        (tests.is_empty() && !is_linked).then(|| (config.display().to_string(), json!({}))),
-    );
+    if tests.is_empty() && pairing.test_files.is_empty() {
+        tests.push(((config.display().to_string(), json!({})), Vec::new(), true));
+    }
+    let mut uses = HashMap::<_, usize>::new();
+    for (_, link) in tests.iter().flat_map(|((_, test), ..)| linked(test)) {
+        *uses.entry(link.to_owned()).or_default() += 1;
+    }
     let mut reader = Reader::new(&links, pairing);
-    for (place, test) in tests {
+    for ((place, test), from_scenario, is_only_variant) in tests {
         let is_alone = test["options"]["disableDefaultAsserts"] == true;
         let default = if is_alone {
             &json!({"vars": default["vars"], "options": default["options"]})
         } else {
             &default
         };
-        let names = default["vars"].as_object().into_iter().flat_map(|vars| vars.keys());
-        let inherited: Vec<_> = names.filter(|name| test["vars"].get(name).is_none()).collect();
+        let often: Vec<_> = linked(&test)
+            .filter(|(_, link)| uses[*link] > 1)
+            .map(|(name, _)| name.to_owned())
+            .collect();
+        let from_default: Vec<_> = inherited(default, &test).collect();
+        let from_scenario: Vec<_> = from_scenario.iter().map(String::as_str).collect();
+        let shared = Shared {
+            by_all: [&from_default[..], if is_only_variant { &from_scenario[..] } else { &[] }]
+                .concat(),
+            names: from_default
+                .into_iter()
+                .chain(from_scenario)
+                .chain(often.iter().map(String::as_str))
+                .collect(),
+        };
         reader
-            .add(&place, merged(default, test), &inherited)
+            .add(&place, merged(default, test), &shared)
             .map_err(|problem| Error::at(&place, problem))?;
     }
     Ok(reader.cases)
 }
 
-/// The objects in `value` and in the files that it links to.
-fn gather(place: String, value: Value, links: &Links, depth: usize) -> Result<Vec<Placed>> {
+/// The variables of `parent` that `test` does not set itself.
+fn inherited<'a>(parent: &'a Value, test: &Value) -> impl Iterator<Item = &'a str> {
+    let names = parent["vars"].as_object().into_iter().flat_map(|vars| vars.keys());
+    names.map(String::as_str).filter(|name| test["vars"].get(name).is_none())
+}
+
+/// Each variable of `test` that is a link, with the link.
+fn linked(test: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let all = test["vars"].as_object().into_iter().flatten();
+    all.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?.strip_prefix("file://")?)))
+}
+
+/// The objects in `value` and in the files that it links to, whose `$ref`s may point into `root`.
+fn gather(
+    place: String,
+    value: Value,
+    (links, root): (&Links, &Value),
+    depth: usize,
+) -> Result<Vec<Placed>> {
     let pattern = match value {
         Value::Null => return Ok(Vec::new()),
         Value::Array(items) => {
             let each = items
                 .into_iter()
                 .enumerate()
-                .map(|(n, item)| gather(format!("{place}.{n}"), item, links, depth));
+                .map(|(n, item)| gather(format!("{place}.{n}"), item, (links, root), depth));
             return Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
         }
         Value::String(pattern) => pattern,
@@ -131,10 +166,13 @@ fn gather(place: String, value: Value, links: &Links, depth: usize) -> Result<Ve
                     .collect::<Result<_, _>>()
                     .map_err(|error| (error.line(), error.to_string())),
             };
+            let mut value = value.map_err(placed)?;
+            resolve(&mut value, root, links)
+                .map_err(|problem| Error::at(file.display(), problem))?;
             tests.extend(gather(
                 format!("{}: tests", file.display()),
-                value.map_err(placed)?,
-                links,
+                value,
+                (links, root),
                 depth + 1,
             )?);
             continue;

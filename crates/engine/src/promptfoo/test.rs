@@ -1,6 +1,8 @@
 //! One promptfoo test as the cases that its variables make.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pcr_core::case::{Case, Extras, Field};
 use pcr_core::digest::Digest;
@@ -15,14 +17,26 @@ use crate::prompt::Nunjucks;
 /// Lists of variables multiply, so a few lines can ask for more than any budget.
 const MAX_CASES: usize = 1_000_000;
 
-/// A set of variables, with the values that tell it from the others of its test.
-type Combination = (Map<String, Value>, Vec<String>);
+/// A set of variables, and how each is written, with whether its test has other choices for it.
+type Combination = (Map<String, Value>, Vec<(String, bool)>);
+
+/// The variables of a test that others have too.
+pub struct Shared<'a> {
+    /// They count as part of the prompt.
+    pub names: Vec<&'a str>,
+    /// Those that every test has, and that so name none.
+    pub by_all: Vec<&'a str>,
+}
+
+/// Longer texts are kept once, however many cases have them.
+const SHARED_BYTES: usize = 256;
 
 pub struct Reader<'a> {
     links: &'a Links<'a>,
     pairing: &'a Pairing,
     names: Names,
     templates: Nunjucks,
+    texts: HashSet<Arc<str>>,
     pub cases: Vec<Case>,
 }
 
@@ -33,16 +47,18 @@ impl<'a> Reader<'a> {
             pairing,
             names: Names::default(),
             templates: Nunjucks::new(),
+            texts: HashSet::new(),
             cases: Vec::new(),
         }
     }
 
-    /// `inherited` names the variables that it has from `defaultTest`.
-    pub fn add(&mut self, place: &str, test: Value, inherited: &[&String]) -> Result<(), String> {
+    pub fn add(&mut self, place: &str, test: Value, shared: &Shared) -> Result<(), String> {
         let mut keys = Keys::of(test, "a test")?;
         let mut options = Keys::of(keys.take("options"), "`options`")?;
-        let is_wanted = is_chosen(&keys.get("prompts")?, &self.pairing.prompt_names)
-            & is_chosen(&keys.get("providers")?, &self.pairing.provider.names);
+        let filters = [keys.get("prompts")?, keys.get("providers")?];
+        self.pairing.project.refuse_unknown(&filters)?;
+        let is_wanted = is_chosen(&filters[0], &self.pairing.prompt_names)
+            && is_chosen(&filters[1], &self.pairing.provider.names);
         let (variables, assertions) =
             (Keys::of(keys.take("vars"), "`vars`")?.0, listed(keys.take("assert")));
         let description = Some(keys.take("description"))
@@ -60,6 +76,8 @@ impl<'a> Reader<'a> {
             .chain(&own)
             .map(|code| self.links.script(code, false));
         let transforms: Vec<_> = transforms.collect::<Result<_, _>>()?;
+        let provider_transform =
+            self.pairing.provider.transform.as_ref().map(|_| Digest::of([&*transforms[0].code]));
         let [prefix, suffix] = [options.get::<String>("prefix")?, options.get("suffix")?]
             .map(Option::unwrap_or_default);
         let (grader, expands) =
@@ -68,32 +86,47 @@ impl<'a> Reader<'a> {
 
         let combinations =
             if is_wanted { self.combinations(variables, expands)? } else { Vec::new() };
-        for (variables, telling) in combinations {
-            let words = match &description {
-                Some(description) if telling.is_empty() => description.clone(),
-                Some(description) => format!("{description}: {}", telling.join(", ")),
-                None => variables.values().map(as_text).collect::<Vec<_>>().join(", "),
-            };
+        for (variables, written) in combinations {
+            // An edit to a linked file or to what all tests share must not rename the case.
+            let is_own =
+                |name: &String| description.is_none() && !shared.by_all.contains(&name.as_str());
+            let telling = variables
+                .keys()
+                .zip(&written)
+                .filter(|(name, (_, varies))| *varies || is_own(name));
+            let telling =
+                telling.map(|(_, (text, _))| text.as_str()).collect::<Vec<_>>().join(", ");
+            let words = description
+                .iter()
+                .chain([&telling])
+                .filter(|part| !part.is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(": ");
             let render = |text: &str| self.templates.render(place, text, &variables);
             let assertions = assertions
                 .iter()
                 .map(|one| self.assertion(one.clone(), &grader, &render))
                 .collect::<Result<Vec<_>, _>>()?;
-            let shared = inherited.iter().filter_map(|name| variables.get(*name)).map(as_text);
+            let inherited =
+                shared.names.iter().filter_map(|name| variables.get(*name)).map(as_text);
             let extras = Extras {
-                inherited: Some(Digest::of(shared.chain([prefix.clone(), suffix.clone()]))),
+                inherited: Some(Digest::of(inherited.chain([prefix.clone(), suffix.clone()]))),
+                provider_transform,
                 prefix: render(&prefix)?,
                 suffix: render(&suffix)?,
                 transforms: transforms.clone(),
                 description: description.clone(),
                 metadata: metadata.clone(),
             };
-            let field = |value: Value| {
-                if let Value::String(text) = value {
-                    Field::Text(text)
-                } else {
-                    Field::Json(value.to_string())
+            let mut field = |value: Value| match value.as_str() {
+                Some(text) if text.len() > SHARED_BYTES => {
+                    let kept = self.texts.get(text).cloned().unwrap_or_else(|| text.into());
+                    self.texts.insert(kept.clone());
+                    Field::Text(kept)
                 }
+                Some(text) => Field::Text(text.into()),
+                None => Field::Json(value.to_string()),
             };
             self.cases.push(Case {
                 id: self.names.give(&words),
@@ -149,17 +182,20 @@ impl<'a> Reader<'a> {
                 .map(|choice| self.variable(choice.clone()))
                 .collect::<Result<Vec<_>, _>>()?;
             if let [value] = &values[..] {
-                all.iter_mut().for_each(|(set, _)| _ = set.insert(name.clone(), value.clone()));
+                for (set, written) in &mut all {
+                    set.insert(name.clone(), value.clone());
+                    written.push((as_text(&choices[0]), false));
+                }
                 continue;
             }
             let each = all.iter().flat_map(|earlier| {
                 choices.iter().zip(&values).map(move |choice| (earlier.clone(), choice))
             });
             all = each
-                .map(|((mut set, mut telling), (choice, value))| {
+                .map(|((mut set, mut written), (choice, value))| {
                     set.insert(name.clone(), value.clone());
-                    telling.push(as_text(choice));
-                    (set, telling)
+                    written.push((as_text(choice), true));
+                    (set, written)
                 })
                 .collect();
         }

@@ -25,6 +25,8 @@ pub struct Marker<'a> {
 pub struct Trial<'a> {
     pub replies: &'a Replies<'a>,
     pub draw: Draw,
+    /// The prompt asks for reasoning in tags, so assertions read that too.
+    pub shows_reasoning: bool,
     pub request: &'a dyn Fn() -> crate::Result<Request>,
 }
 
@@ -33,7 +35,11 @@ type Output = Option<Value>;
 
 impl Marker<'_> {
     pub async fn outcome(&self) -> Result<Outcome, Unmeasured> {
-        let (case, mut output) = (self.given.case, None);
+        let Answered { case, reply, .. } = self.given;
+        let is_whole = self.trial.as_ref().is_some_and(|trial| trial.shows_reasoning)
+            && reply.tool_calls.is_empty();
+        let mut output =
+            (is_whole && reply.answer() != reply.text).then(|| reply.text.as_str().into());
         for transform in case.promptfoo.iter().flat_map(|extras| &extras.transforms) {
             match Box::pin(self.transform(transform, &output)).await? {
                 Ok(value) => output = Some(value),
@@ -188,12 +194,18 @@ impl Marker<'_> {
         let total =
             reply.input_tokens.zip(reply.output_tokens).map(|(input, output)| input + output);
         let usage = json!({"prompt": reply.input_tokens, "completion": reply.output_tokens, "total": total});
+        let metadata = reply
+            .metadata
+            .as_deref()
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or(json!({}));
         Ok(json!([output.as_ref().unwrap_or(&own), {
             "prompt": prompt,
             "vars": vars,
             "test": {"vars": vars, "description": extras.description, "metadata": extras.metadata},
             "config": config.unwrap_or(&json!({})),
-            "providerResponse": {"output": own, "tokenUsage": usage, "cost": cost, "finishReason": reply.ending()},
+            "metadata": metadata,
+            "providerResponse": {"output": own, "metadata": metadata, "tokenUsage": usage, "cost": cost, "finishReason": reply.ending()},
         }]))
     }
 

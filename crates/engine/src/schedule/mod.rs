@@ -119,8 +119,12 @@ impl<'a> Scheduler<'a> {
                 slot.has_baseline().then(|| pcr_check::handling(slot.case(), &reply)).flatten(),
             ));
         };
-        // The candidate passes an edited case's earlier version if it passes either version.
-        if draw.side == Side::Baseline || outcome.passed() {
+        // The candidate passes an edited case's earlier version if it passes either version, but it
+        // does not get the earlier provider's transform.
+        let transform = |slot: Slot| slot.case().promptfoo.as_ref()?.provider_transform;
+        if draw.side == Side::Baseline
+            || (outcome.passed() && transform(slot) == transform(successor))
+        {
             return Ok((outcome, None));
         }
         let (outcome, _) = Box::pin(self.check(successor, draw)).await?;
@@ -155,7 +159,8 @@ impl<'a> Scheduler<'a> {
         }
         let given =
             Answered { case, reply: &reply, settings, cost: usage::cost(&reply, model.prices) };
-        let trial = Some(Trial { replies: &self.replies, draw, request });
+        let shows_reasoning = prompt.asks_for_reasoning;
+        let trial = Some(Trial { replies: &self.replies, draw, request, shows_reasoning });
         let mut outcome = Marker { checks: &self.checks, given, trial }.outcome().await?;
         if outcome.passed() && case.target.is_some() {
             outcome = Box::pin(self.checks.in_project(slot, reply.answer())).await?;

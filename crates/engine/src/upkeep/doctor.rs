@@ -5,7 +5,7 @@ use std::rc::Rc;
 use pcr_core::case::{Case, Field};
 use pcr_core::standing::Step;
 use pcr_core::text::count;
-use pcr_model::Model;
+use pcr_model::{Model, ModelSpec};
 
 use crate::config::Config;
 use crate::git::Tree;
@@ -17,6 +17,16 @@ fn step(what: &str, found: Result<String>) -> Step {
     match found {
         Ok(found) => Step::done(format!("{what}: {found}")),
         Err(error) => Step { done: false, text: format!("{what}: {error}"), next: None },
+    }
+}
+
+fn refuse_missing_script(spec: &ModelSpec) -> Result<(), String> {
+    let line = spec.provider()?.line().unwrap_or_default();
+    match line.split_whitespace().next().filter(|word| word.starts_with("./")) {
+        Some(path) if !spec.folder.join(path).exists() => {
+            Err(format!("there is no {path}. Correct the path."))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -35,10 +45,11 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
     }
     for (role, table) in config.tables() {
         if let Some(spec) = config.seating(table).model(options)? {
-            let name = pcr_model::Secrets::from_env().scrub(spec.name.clone());
+            let name = pcr_model::Secrets::of(&spec).scrub(spec.name.clone());
             steps.push(step(
                 role,
-                Model::new(spec)
+                refuse_missing_script(&spec)
+                    .and_then(|()| Model::new(spec))
                     .map(|_| format!("{name}; no key is missing, and it was not called"))
                     .map_err(Error::Input),
             ));
@@ -46,7 +57,7 @@ pub fn doctor(options: &Options) -> Result<Vec<Step>> {
     }
     if config.prompts.is_empty() {
         // With no project, the default language shows whether code can run here.
-        let fields = [("source".into(), Field::Text(String::new()))].into_iter().collect();
+        let fields = [("source".into(), Field::Text("".into()))].into_iter().collect();
         all.push(Case { fields, test_calls: vec!["true".into()], ..Case::default() });
     } else {
         steps.push(step("base branch", review::base_name(options)));

@@ -22,14 +22,20 @@ pub fn tool_calls(message: &Value) -> Vec<ToolCall> {
 
 pub fn reply(json: &Value) -> Parsed {
     let (choice, message) = (&json["choices"][0], &json["choices"][0]["message"]);
-    let (refusal, finish_reason, tool_calls) =
-        (text(&message["refusal"]), text(&choice["finish_reason"]), tool_calls(message));
+    let refusal =
+        text(&message["refusal"]).or_else(|| joined(items(&message["content"]), "refusal"));
+    let (finish_reason, tool_calls) = (text(&choice["finish_reason"]), tool_calls(message));
     let finish = match finish_reason.as_deref().map(str::to_lowercase).as_deref() {
         _ if refusal.is_some() => Some(Finish::Refused),
         Some("content_filter") => Some(Finish::Refused),
         Some("length" | "max_tokens" | "model_length") => Some(Finish::CutOff),
         Some("tool_calls" | "function_call") => Some(Finish::ToolCall),
-        _ if message["content"].is_null() && tool_calls.is_empty() => return None,
+        _ if !message["content"].is_string()
+            && !message["content"].is_array()
+            && tool_calls.is_empty() =>
+        {
+            return None;
+        }
         None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete") => {
             Some(Finish::Complete)
         }

@@ -5,6 +5,7 @@ pub mod cell;
 mod sheet;
 pub mod table;
 mod toml;
+mod workbook;
 mod yaml;
 
 use std::path::Path;
@@ -17,6 +18,8 @@ use table::Table;
 
 pub const ENDINGS: [&str; 9] =
     ["json", "jsonl", "ndjson", "yaml", "yml", "toml", "csv", "tsv", "xlsx"];
+
+pub const OTHER_WORKBOOKS: [&str; 3] = ["xls", "ods", "numbers"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -35,7 +38,7 @@ impl Format {
             "toml" => Self::Toml,
             "csv" | "tsv" => Self::Sheet,
             "xlsx" => Self::Workbook,
-            "xls" | "ods" | "numbers" => {
+            other if OTHER_WORKBOOKS.contains(&other) => {
                 return Err(Error::at(
                     path.display(),
                     "pcr does not read this kind of workbook. Save it as xlsx.",
@@ -52,7 +55,12 @@ impl Format {
             let mut tables = Table::of_workbook(bytes).map_err(placed)?;
             // Other worksheets hold notes.
             if tables.iter().any(Table::has_header) {
-                tables.retain(Table::has_header);
+                let is_meant =
+                    |name: &String| super::fields::misspelling(&name.to_lowercase()).is_some();
+                tables.retain(|table| {
+                    table.has_header()
+                        || (table.names.len() > 1 && table.names.iter().any(is_meant))
+                });
             }
             let part = |table: &Table| {
                 let name = format!("{name}#{}", table.name.as_deref().unwrap_or_default());

@@ -1,8 +1,5 @@
 //! The rows of a CSV, TSV or xlsx file, under their header.
 
-use std::io::Cursor;
-
-use calamine::{DataRef, Reader, SheetVisible, Xlsx};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::Problem;
@@ -14,9 +11,6 @@ const MAX_COLUMNS: usize = 1000;
 
 /// A last row of our own, which only an unclosed quote can swallow.
 const END: &str = "\0";
-
-/// A workbook is compressed, so its size says little.
-const MAX_WORKBOOK_BYTES: usize = (crate::files::MAX_CASES_MIB as usize) << 20;
 
 /// Its line or number, and its cells.
 pub type Row = (usize, StringRecord);
@@ -30,11 +24,20 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
+/// Many programs write tabs with no quoting, so that a cell may only start with a quotation.
+fn is_unquoted(text: &str) -> bool {
+    let cells = text.split(['\t', '\n']).filter_map(|cell| cell.trim_end().strip_prefix('"'));
+    let mut opened = cells.filter(|rest| !rest.starts_with('"'));
+    text.contains('\t')
+        && opened.any(|rest| rest.replace("\"\"", "").trim_end_matches('"').contains('"'))
+}
+
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let mut reader = ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
         .delimiter(separator)
+        .quoting(separator != b'\t' || !is_unquoted(text))
         .from_reader(text.as_bytes());
     let mut row = StringRecord::new();
     std::iter::from_fn(move || {
@@ -89,59 +92,11 @@ impl Table {
         Self::new(None, separator, all)
     }
 
-    /// One for each worksheet that is shown and has cells.
-    pub fn of_workbook(bytes: Vec<u8>) -> Result<Vec<Self>, Problem> {
-        let unreadable =
-            |error| (1, format!("this is not an xlsx workbook ({error}). Save it as one."));
-        let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
-        let shown =
-            book.sheets_metadata().iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
-        let (mut tables, mut size) = (Vec::new(), 0);
-        for name in shown.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
-            let (mut cells, mut all) =
-                (book.worksheet_cells_reader(&name).map_err(unreadable)?, Vec::<Row>::new());
-            let mut filled = std::collections::HashSet::new();
-            while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-                let (line, column) =
-                    (cell.get_position().0 as usize + 1, cell.get_position().1 as usize);
-                let text = text_of(cell.get_value()).map_err(|problem| (line, problem))?;
-                if *cell.get_value() != DataRef::Empty {
-                    filled.insert(cell.get_position());
-                }
-                if text.is_empty() {
-                    continue;
-                }
-                if all.last().is_none_or(|(last, _)| *last != line) {
-                    all.push((line, StringRecord::new()));
-                }
-                let row = &mut all.last_mut().expect("it was just pushed").1;
-                size += text.len() + 8 * (column + 1).saturating_sub(row.len());
-                if size > MAX_WORKBOOK_BYTES {
-                    return Err((
-                        line,
-                        format!(
-                            "the cells are over the limit of {} MiB. Split the workbook.",
-                            MAX_WORKBOOK_BYTES >> 20
-                        ),
-                    ));
-                }
-                (row.len()..column).for_each(|_| row.push_field(""));
-                row.push_field(&text);
-            }
-            drop(cells);
-            let mut formulas = book.worksheet_cells_reader(&name).map_err(unreadable)?;
-            while let Some(cell) = formulas.next_formula().map_err(unreadable)? {
-                if !cell.get_value().is_empty() && !filled.contains(&cell.get_position()) {
-                    let problem = "a formula has no saved value. Open the workbook in a spreadsheet, and save it.";
-                    return Err((cell.get_position().0 as usize + 1, problem.into()));
-                }
-            }
-            tables.extend((!all.is_empty()).then(|| Self::new(Some(name), b',', all)).transpose()?);
-        }
-        Ok(tables)
-    }
-
-    fn new(name: Option<String>, separator: u8, mut rows: Vec<Row>) -> Result<Self, Problem> {
+    pub(super) fn new(
+        name: Option<String>,
+        separator: u8,
+        mut rows: Vec<Row>,
+    ) -> Result<Self, Problem> {
         rows.retain(|(_, row)| !is_blank(row));
         let at = rows.iter().take(TITLE_ROWS).position(|(_, row)| is_header(row)).unwrap_or(0);
         // `id` may be a value, as it is for Indonesian. A title is narrower than its table.
@@ -211,28 +166,4 @@ impl Table {
         }
         Ok(cells)
     }
-}
-
-fn text_of(cell: &DataRef) -> Result<String, String> {
-    Ok(match cell {
-        DataRef::Empty => String::new(),
-        DataRef::SharedString(text) => text.replace("\r\n", "\n"),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            text.replace("\r\n", "\n")
-        }
-        DataRef::Int(number) => number.to_string(),
-        // A spreadsheet shows 15 digits.
-        DataRef::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
-        DataRef::Bool(truth) => truth.to_string().to_uppercase(),
-        DataRef::DateTime(date) => match date.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
-            (..1900, _, _, hour, minute, second, _) => format!("{hour:02}:{minute:02}:{second:02}"),
-            (year, month, day, hour, minute, second, _) => {
-                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
-            }
-        },
-        DataRef::Error(error) => {
-            return Err(format!("a cell holds the error {error}. Correct it."));
-        }
-    })
 }

@@ -1,0 +1,117 @@
+//! A promptfoo config's `env`, and the settings that are filled from it and from files.
+
+use std::collections::BTreeMap;
+
+use pcr_core::placeholder;
+use pcr_model::Secrets;
+use serde_json::{Map, Value, json};
+
+use super::MAX_LINK_DEPTH;
+use crate::cases::Links;
+
+/// The config's `env`, which stands before the environment.
+#[derive(Debug, Clone, Default)]
+pub struct Env(BTreeMap<String, String>);
+
+impl Env {
+    pub(super) fn new(
+        variables: BTreeMap<String, String>,
+        config: &Map<String, Value>,
+    ) -> Result<Self, String> {
+        let is_used = |name: &&String| {
+            ["_BASE_URL", "_API_KEY", "_API_HOST"].iter().any(|end| name.ends_with(end))
+                || json!(config).to_string().contains(&format!("env.{name}"))
+        };
+        match variables.keys().find(|name| !is_used(name)) {
+            Some(name) => {
+                Err(format!("pcr does not support `{name}` in `env`. Export it instead."))
+            }
+            None => {
+                let filled = |(name, value): (String, String)| {
+                    Self::default()
+                        .fill(&value, Secrets::is_named_so(&name))
+                        .map(|value| (name, value))
+                };
+                variables.into_iter().map(filled).collect::<Result<_, _>>().map(Self)
+            }
+        }
+    }
+
+    /// What the config itself sets.
+    pub(super) fn own(&self, name: &str) -> Option<String> {
+        self.0.get(name).cloned()
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<String> {
+        self.own(name).or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+    }
+
+    /// Fills each `{{ env.NAME }}`. A secret is left as `${NAME}`, which only a key or a header may hold.
+    pub(super) fn fill(&self, text: &str, may_hold_secret: bool) -> Result<String, String> {
+        if text
+            .split("{{")
+            .skip(1)
+            .filter_map(|rest| rest.split_once("}}"))
+            .any(|(inside, _)| inside.contains("env.") && inside.contains(['|', '(', '[', '~']))
+        {
+            return Err(
+                "pcr supports only a plain `{{ env.NAME }}` in a provider. Simplify it.".into()
+            );
+        }
+        let mut text = text.to_owned();
+        for found in placeholder::find(&text.replace("env.", "env_")).into_iter().rev() {
+            let name = text[found.span.clone()].trim_matches(['{', '}', ' ']).to_owned();
+            let name = name.strip_prefix("env.").ok_or(format!(
+                "pcr does not support `{{{{ {name} }}}}` in a provider. Write it out."
+            ))?;
+            let value = match self.0.get(name) {
+                Some(value) => value.clone(),
+                None if may_hold_secret => format!("${{{name}}}"),
+                None if Secrets::is_named_so(name) => {
+                    return Err(format!(
+                        "{name} is a secret. Use it only in `apiKey` or `headers`."
+                    ));
+                }
+                None => self.get(name).ok_or(format!("{name} is not set. Export it."))?,
+            };
+            text.replace_range(found.span, &value);
+        }
+        Ok(text)
+    }
+
+    /// Follows each link in a provider's settings, and fills each text. `name` is the setting's.
+    pub(super) fn fill_all(
+        &self,
+        name: &str,
+        value: &mut Value,
+        links: &Links,
+        depth: usize,
+    ) -> Result<(), String> {
+        match value {
+            Value::String(text) if let Some(mut content) = links.content(text)? => {
+                // A linked text stays as it is.
+                if !content.is_string() && depth < MAX_LINK_DEPTH {
+                    self.fill_all(name, &mut content, links, depth + 1)?;
+                }
+                *value = content;
+            }
+            Value::String(text) => *text = self.fill(text, Secrets::is_named_so(name))?,
+            Value::Array(items) => {
+                items.iter_mut().try_for_each(|item| self.fill_all(name, item, links, depth))?
+            }
+            Value::Object(fields) => {
+                for (own, field) in fields {
+                    // Any header may hold a key.
+                    self.fill_all(
+                        if name == "headers" { "key" } else { own },
+                        field,
+                        links,
+                        depth,
+                    )?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
