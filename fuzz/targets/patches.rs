@@ -6,5 +6,5 @@ use pcr_check::patch;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (file, diff) = text.split_once('\0').unwrap_or(("", text));
     patch::is_diff(diff);
-    assert!(patch::apply(file, diff).is_none_or(|patched| patched.len() <= 2 * text.len() + 1));
+    assert!(patch::apply(file, diff).is_none_or(|patched| patched.len() <= 20 * text.len() + 1));
 });

@@ -131,6 +131,12 @@ fn a_draft_that_is_taken_back_loses_to_what_follows() {
         (&format!("It might be:{bad}But that is wrong, so we write:{good}"), "passed"),
         (&format!("Before the fix:{quote}Here is your code with a plus:{good}"), "passed"),
         (&format!("The function to fix:{quote}Replace the buggy line like so:{good}"), "passed"),
+        (
+            &format!("Your complete original function:{quote}If you swap the sign it works:{good}"),
+            "passed",
+        ),
+        (&format!("The line to fix is here:{quote}Replace the original with:{good}"), "passed"),
+        (&format!("One fix:{bad}No, use this instead:{good}"), "passed"),
         (&format!("Fixed:{documented}Alternatively:{bad}"), "passed"),
     ])
     .check();
@@ -141,7 +147,7 @@ fn what_the_fix_needs_is_kept_and_what_its_tests_need_is_not() {
     let mut all = python(&[
         ("```py\ndef f(n):\n    return len(f'{PAD}')\n\nPAD = 'ab'\n```", "passed"),
         (
-            "```py\nclass A:\n    name = 2\ndef f(n):\n    return A().name\nname = input()\n```",
+            "```py\nclass A:\n    def __init__(self, name):\n        self.name = name\ndef f(n):\n    return A(2).name\nname = input()\n```",
             "passed",
         ),
         (
@@ -195,12 +201,22 @@ fn what_the_fix_needs_is_kept_and_what_its_tests_need_is_not() {
         "f() + g() == 3",
         "Fix f:\n```cpp\nint f() { return 1; }\n```\nThere is another bug in `g`:\n```cpp\nint g() { return 2; }\n```",
     );
+    let template = "template <class T> T f(T n) { return n; }";
+    add(
+        "cpp",
+        template,
+        "f(1) == 2",
+        &format!(
+            "```cpp\n// Before\n{template}\n// After\n{}\n```",
+            template.replace("n;", "n + 1;")
+        ),
+    );
     add(
         "rust",
         "fn f() -> u8 { 0 }",
         "f() == 2",
         "```rust\nstruct E;\nimpl Default for E { fn default() -> E { E } }\n\
-         impl E { fn two(self) -> u8 { 2 } }\n```\n```rust\nfn f() -> u8 { E::default().two() }\n```",
+         impl E { fn two(self) -> u8 { 2 } }\n```\n```rust\n#![allow(dead_code)]\nfn f() -> u8 { E::default().two() }\n```",
     );
     all.check();
 }
@@ -212,6 +228,8 @@ fn a_diff_is_applied_whole() {
     let replies = [
         (&*format!("```diff\n@@ -1 +1 @@\n{first}def g():\n{second}```"), "passed"),
         (&format!("```diff\ndef f():\n{first}def g():\n{second}```"), "passed"),
+        (&format!("```py\ndef f():\n{first}def g():\n{second}```"), "passed"),
+        ("```diff\n- return 1\n+ one = 1\n+ return one + 2\n```", "passed"),
         (&format!("```diff\n{first}```\nAnd then:\n```diff\n{second}```"), "passed"),
     ];
     Replies::to(case("py", source, "test_call", "f() + g() == 6"), &replies).check();

@@ -1,12 +1,15 @@
 //! Applies a unified diff as models write them: the line numbers are often wrong or missing.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 /// Whether the text is a diff rather than code.
 pub fn is_diff(text: &str) -> bool {
     let starts = |mark: &str| text.lines().any(|line| line.starts_with(mark));
     let is_marked = |line: &str| line.is_empty() || line.starts_with([' ', '+', '-']);
+    let mut pairs = text.lines().zip(text.lines().skip(1));
     starts("@@")
+        || pairs.any(|(old, new)| old.starts_with("-  ") && new.starts_with("+  "))
         || (starts("--- ") && starts("+++ "))
         || (starts("+") && text.trim_end().lines().all(is_marked))
 }
@@ -54,10 +57,16 @@ fn hunks<'a>(diff: &'a str, known: &HashSet<&str>) -> Vec<Hunk<'a>> {
 /// More hunks than this are not a fix, and each costs a search of the file.
 const MAX_HUNKS: usize = 500;
 
-/// Each hunk goes where its old lines are, whatever their indentation. `None` if one fits nowhere.
-pub fn apply(original: &str, diff: &str) -> Option<String> {
-    let mut lines: Vec<_> = original.lines().collect();
-    let known = lines.iter().map(|line| line.trim()).collect();
+const MAX_INDENT: usize = 32;
+
+fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+/// Each hunk goes where its old lines are, and takes their indentation. `None` if one fits nowhere.
+pub fn apply<'a>(original: &'a str, diff: &'a str) -> Option<String> {
+    let mut lines: Vec<_> = original.lines().map(Cow::from).collect();
+    let known = original.lines().map(str::trim).collect();
     let hunks = Some(hunks(diff, &known)).filter(|hunks| (1..=MAX_HUNKS).contains(&hunks.len()))?;
     for Hunk { hint, lines: hunk } in hunks {
         let is_padding = |(mark, line): &(u8, &str)| *mark == b' ' && line.trim().is_empty();
@@ -71,9 +80,19 @@ pub fn apply(original: &str, diff: &str) -> Option<String> {
         let at = (0..=lines.len().checked_sub(old.len())?)
             .filter(fits)
             .min_by_key(|at| (at + old.len().min(1)).abs_diff(hint))?;
-        let mut kept = lines[at..at + old.len()].iter().copied();
-        let line = |&(mark, line): &(u8, _)| {
-            if mark == b'+' { Some(line) } else { kept.next().filter(|_| mark == b' ') }
+        let quoted = hunk.iter().filter(|(mark, _)| *mark != b'+').zip(&lines[at..]);
+        let removed = quoted.filter(|((mark, line), _)| *mark == b'-' && !line.trim().is_empty());
+        let [given, real] = removed
+            .map(|((_, given), real)| [indent(given), indent(real)])
+            .next()
+            .unwrap_or_default();
+        let mut kept = lines[at..at + old.len()].iter().cloned();
+        let line = |&(mark, line): &(u8, &'a str)| match line.strip_prefix(given) {
+            _ if mark != b'+' => kept.next().filter(|_| mark == b' '),
+            Some(rest) if given != real && real.len() <= MAX_INDENT => {
+                Some(format!("{real}{rest}").into())
+            }
+            _ => Some(line.into()),
         };
         let new: Vec<_> = hunk.iter().filter_map(line).collect();
         lines.splice(at..at + old.len(), new);

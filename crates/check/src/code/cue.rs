@@ -35,20 +35,20 @@ const DENIALS: &[&str] = &[
     "wrong fix", "incorrect fix", "bad fix", "tempting fix", "naive fix", "wrong solution", "incorrect solution",
     "bad solution", "tempting solution", "naive solution", "not use this", "don't use this", "not do this",
     "don't do this", "first attempt", "first try", "first draft", "initial attempt", "before the fix",
-    "without the fix", "function to fix $",
+    "without the fix", "function to fix $", "complete original", "full original",
 ];
 
 /// These hold a phrase from above, and mean something else.
 #[rustfmt::skip]
 const IDIOMS: &[&str] = &[
     "don't forget", "do not forget", "if you haven't", "if you have not", "another bug", "another issue",
-    "another problem", "another error",
+    "another problem", "another error", "replace the original", "replace the buggy", "replace your code",
 ];
 
 #[rustfmt::skip]
 const SECOND_THOUGHTS: &[&str] = &[
     "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong", "that's wrong",
-    "that is incorrect", "that's incorrect", "that doesn't work", "that does not work",
+    "that is incorrect", "that's incorrect", "that doesn't work", "that does not work", "use this instead", "use it instead",
 ];
 
 /// Only this much of the prose before the code is read.

@@ -77,7 +77,12 @@ pub fn fix(case: &Case, language: Language, answer: &str) -> Option<String> {
     );
     let (before, after) =
         wanted.supplements(chosen, all.iter().filter(|other| !std::ptr::eq(*other, chosen)));
-    Some(format!("{before}{code}{after}"))
+    // In Rust, order is free but for `#![...]`, which must come first.
+    Some(if code.starts_with("#![") {
+        format!("{code}\n{before}{after}")
+    } else {
+        format!("{before}{code}{after}")
+    })
 }
 
 impl Wanted<'_> {

@@ -13,6 +13,8 @@ const PLAIN_TAGS: &[&str] = &["", "code", "h"];
 const SHELL_TAGS: &[&str] = &["bash", "sh", "shell"];
 const NOT_CODE_TAGS: &[&str] = &["console", "diff", "patch", "cmake", "makefile"];
 
+const ELISIONS: [&str; 3] = ["{ ... }", "# same as above", "// same as above"];
+
 /// Of Markdown that is fenced within Markdown.
 const MAX_DEPTH: u8 = 2;
 
@@ -165,7 +167,8 @@ impl<'a> Snippet<'a> {
                     .sum()
             };
             !text.contains("@overload")
-                && (text.contains("{ ... }") || (dots(text) > 0 && dots(text) > quoted()))
+                && (ELISIONS.iter().any(|words| text.contains(words))
+                    || (dots(text) > 0 && dots(text) > quoted()))
         };
         self.definitions().any(|item| elides(item.text))
     }
@@ -216,7 +219,6 @@ impl<'a> Snippet<'a> {
             self.definitions().filter(|item| !is_quote(item)).map(|item| item.name).collect();
         let mut best = HashMap::new();
         for (n, item) in self.items.iter().enumerate().filter(|(_, item)| item.is_definition()) {
-            let Some(signature) = item.signature() else { continue };
             let cue = Cue::of_comment(
                 &self.text[n.checked_sub(1).map_or(0, |before| self.items[before].span.end)
                     ..item.span.start],
@@ -224,7 +226,9 @@ impl<'a> Snippet<'a> {
             let version = (!is_quote(item), cue, n);
             if cue == Cue::Rejected && is_quote(item) && changed.contains(item.name) {
                 replaced.insert(n);
-            } else if let Some(rival) = best.insert(signature.clone(), version) {
+            } else if let Some(signature) = item.signature()
+                && let Some(rival) = best.insert(signature.clone(), version)
+            {
                 best.insert(signature, rival.max(version));
                 replaced.insert(rival.min(version).2);
             }

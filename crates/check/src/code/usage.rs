@@ -48,7 +48,8 @@ pub fn examples(
     };
     let is_own_test = |item: &Item| {
         let head = item.text.lines().next().unwrap_or_default();
-        head.starts_with("#[test]")
+        (item.language == Language::Rust && item.text.contains("#[test]") && !asked(item.name))
+            || head.starts_with("#[test]")
             || head.starts_with("#[cfg(test)]")
             || (head.contains("TestCase") && !asked(item.name))
             || (item.language == Language::Python && is_pytest(item) && !asked(item.name))
@@ -162,9 +163,19 @@ fn free_names<'a>(item: &Item<'a>) -> Vec<&'a str> {
     let tokens: Vec<_> = lexer.clone().collect();
     let head = tokens.iter().position(|token| token.text == ")").unwrap_or(0);
     let assigns = item.language == Language::Python && !item.text.contains("global ");
+    // In a Python class, each method has parameters.
+    let mut is_open = false;
+    let in_def: Vec<_> = tokens
+        .iter()
+        .map(|token| {
+            is_open = token.text == "def" || (is_open && token.text != ")");
+            is_open
+        })
+        .collect();
     let is_own = |n: usize| {
         let [before, after] = [n.wrapping_sub(1), n + 1].map(|n| tokens.get(n).map(|t| t.text));
-        (n < head && item.kind == ItemKind::Function && matches!(before, Some("(" | ",")))
+        ((in_def[n] || (n < head && item.kind == ItemKind::Function))
+            && matches!(before, Some("(" | ",")))
             || matches!(before, Some("for" | "let" | "const" | "var"))
             || (assigns && after == Some("=") && !matches!(before, Some("." | "(" | ",")))
     };

@@ -70,7 +70,8 @@ const pcr = {
       await call();
     } catch (error) {
       // The function is missing.
-      const isMeant = /\bthrow\s/.test(linesAt(error)[0]);
+      const [line] = linesAt(error);
+      const isMeant = /\bthrow\s/.test(line) && (!(error instanceof ReferenceError) || line.includes("ReferenceError"));
       if (!isMeant && / is not (defined|a function)$/.test(String(error))) return false;
       for (let kind = Object(error); kind; kind = Object.getPrototypeOf(kind)) {
         if (["", kind.constructor?.name, kind.name].includes(name)) return true;
