@@ -255,6 +255,15 @@ fn shortcuts_never_change_what_a_plain_build_gives() {
         };
         all.0.push((json!({"test_call": "f() == 1"}), format!("```cpp\n{code}\n```"), outcome));
     }
+    for call in [
+        "std::betaf(1, 1)",
+        "std::u32string(U\"a\").size()",
+        "std::stoi(L\"1\")",
+        "std::stoi(\"1\")",
+    ] {
+        let code = format!("#include <cmath>\n#include <string>\nint f() {{ return {call}; }}");
+        all.0.push((json!({"test_call": "f() == 1"}), code, "passed"));
+    }
     // This one passes only if a header was used, which `spy` gives away.
     all.0.push((
         json!({"test_call": "f() == 1"}),

@@ -150,7 +150,6 @@ impl Toolchain {
     async fn precompile(&self, header: &Header) -> Option<PathBuf> {
         let folder = tempfile::tempdir_in(self.home.path()).ok()?.keep();
         let (path, Tools { build, builtin, .. }) = (folder.join("leading.h"), &*self.tools);
-        fs::write(&path, header.text()).ok()?;
         let launch = |command: &mut Command| {
             command
                 .args(&build[1..])
@@ -159,8 +158,15 @@ impl Toolchain {
                 .arg(&path);
             command.args(["-o", "leading.h.gch"]).envs([ALLOCATOR]);
         };
-        let built = self.sandbox.run(Role::Compiler, &build[0], &folder, launch).await.ok()?;
-        diagnose::build(&built).ok()?.passed().then_some(path)
+        // Another version of the library, or a strict flag, may not take the ending.
+        for ending in [include_str!("rare.hpp"), ""] {
+            fs::write(&path, header.text() + ending).ok()?;
+            let built = self.sandbox.run(Role::Compiler, &build[0], &folder, launch).await.ok()?;
+            if diagnose::build(&built).ok()?.passed() {
+                return Some(path);
+            }
+        }
+        None
     }
 
     /// The folder from which the program can run, or the outcome of a build that failed.
@@ -171,12 +177,12 @@ impl Toolchain {
     ) -> Result<Result<TempDir, Outcome>, Unmeasured> {
         let header: Vec<OsString> =
             header.map(|path| vec!["-include".into(), path.into()]).unwrap_or_default();
-        match self.build_with(program, [&header[..], &self.linker].concat()).await? {
-            // Only the usual linker's refusal counts.
-            Err(Outcome::Fail(failure))
-                if !self.linker.is_empty() && !diagnose::is_in_own_text(&failure) =>
-            {
-                self.build_with(program, header).await
+        let shortcuts = [&header[..], &self.linker].concat();
+        let is_plain = shortcuts.is_empty();
+        match self.build_with(program, shortcuts).await? {
+            // Only a plain build's refusal to link counts.
+            Err(Outcome::Fail(failure)) if !is_plain && !diagnose::is_in_own_text(&failure) => {
+                self.build_with(program, Vec::new()).await
             }
             built => Ok(built),
         }
