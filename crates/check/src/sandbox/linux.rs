@@ -22,6 +22,10 @@ pub const DESCRIPTION: &str = "Landlock and seccomp";
 /// Older kernels enforce the rights that they know. The system call filter covers the rest.
 const RIGHTS: ABI = ABI::V6;
 
+/// In the order of their numbers.
+const ROLES: [Role; 5] =
+    [Role::Compiler, Role::Program, Role::Build, Role::Toolchain, Role::Runtime];
+
 /// What sanitizers and virtual machines read about their own process.
 const OWN_FILES: [&CStr; 4] =
     [c"/proc/self/maps", c"/proc/self/environ", c"/proc/self/cmdline", c"/proc/self/stat"];
@@ -53,17 +57,17 @@ impl Jail {
             .set_compatibility(CompatLevel::HardRequirement)
             .scope(Scope::Signal)
             .is_ok();
-        let filters = Role::ALL.map(|role| syscalls::filters(role, scopes_signals));
+        let filters = ROLES.map(|role| syscalls::filters(role, scopes_signals));
         let filters = filters
             .into_iter()
             .collect::<Result<_, _>>()
             .map_err(|error| format!("no seccomp filter ({error})"))?;
         let jail = Self { readable, filters };
-        jail.ruleset(&std::env::temp_dir()).map_err(|error| error.to_string())?;
+        jail.ruleset(&[]).map_err(|error| error.to_string())?;
         Ok(jail)
     }
 
-    fn ruleset(&self, folder: &Path) -> io::Result<OwnedFd> {
+    fn ruleset(&self, writable: &[&Path]) -> io::Result<OwnedFd> {
         let build = || -> Result<Option<OwnedFd>, RulesetError> {
             let ruleset = Ruleset::default()
                 .handle_access(AccessFs::from_all(RIGHTS))?
@@ -71,7 +75,7 @@ impl Jail {
                 .create()?
                 .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(RIGHTS)))?
                 .add_rules(path_beneath_rules(
-                    [folder, Path::new("/dev/null")],
+                    writable.iter().copied().chain([Path::new("/dev/null")]),
                     AccessFs::from_all(RIGHTS),
                 ))?;
             Ok(ruleset.into())
@@ -83,8 +87,8 @@ impl Jail {
 
     /// Everything is prepared before the fork, as the child of a threaded process must not allocate.
     #[allow(unsafe_code)]
-    pub fn command(&self, role: Role, program: &Path, folder: &Path) -> io::Result<Command> {
-        let ruleset = self.ruleset(folder)?;
+    pub fn command(&self, role: Role, program: &Path, writable: &[&Path]) -> io::Result<Command> {
+        let ruleset = self.ruleset(writable)?;
         let mut filters = self.filters[role as usize].clone();
         let enter = move || {
             let none = CapabilitySet::empty();

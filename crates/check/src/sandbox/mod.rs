@@ -74,9 +74,6 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    const ALL: [Self; 5] =
-        [Self::Compiler, Self::Program, Self::Build, Self::Toolchain, Self::Runtime];
-
     fn may_fork(self) -> bool {
         !matches!(self, Self::Program | Self::Runtime)
     }
@@ -84,6 +81,8 @@ impl Role {
 
 pub struct Sandbox {
     jail: Option<platform::Jail>,
+    /// What a toolchain keeps between its builds. No generated program can reach it.
+    pub(crate) cache: Option<tempfile::TempDir>,
     limits: Limits,
 }
 
@@ -104,7 +103,7 @@ impl Sandbox {
                  Inside a disposable container or machine, pass `--unconfined`"
             )
         })?;
-        Ok(Self { jail, limits: policy.limits })
+        Ok(Self { jail, cache: None, limits: policy.limits })
     }
 
     pub(crate) fn limits(&self, role: Role) -> Limits {
@@ -114,7 +113,7 @@ impl Sandbox {
         }
     }
 
-    /// Runs `program` in `folder`, the one place where it may write.
+    /// Runs `program` in `folder`, the one place where it may write, a toolchain's cache aside.
     pub(crate) async fn run(
         &self,
         role: Role,
@@ -123,8 +122,11 @@ impl Sandbox {
         launch: impl FnOnce(&mut Command),
     ) -> io::Result<Finished<Overrun>> {
         let limits = self.limits(role);
+        let cache =
+            self.cache.as_ref().filter(|_| role == Role::Toolchain).map(|cache| cache.path());
+        let writable: Vec<_> = [folder].into_iter().chain(cache).collect();
         let mut command = match &self.jail {
-            Some(jail) => jail.command(role, program, folder)?,
+            Some(jail) => jail.command(role, program, &writable)?,
             None => Command::new(program),
         };
         command.current_dir(folder).env_clear();
@@ -137,6 +139,9 @@ impl Sandbox {
             .env("CCACHE_DISABLE", "1")
             // Some builds of Node.js stop if they may not read their own.
             .env("OPENSSL_CONF", "/dev/null");
+        command.envs(
+            cache.into_iter().flat_map(|cache| [("XDG_CACHE_HOME", cache), ("GOCACHE", cache)]),
+        );
         launch(&mut command);
         limit(&mut command, role, limits);
         supervise(&mut command, b"", limits.output_bytes, |pid| watchdog::watch(pid, role, limits))

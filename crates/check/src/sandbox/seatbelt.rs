@@ -18,7 +18,7 @@ const PROFILE: &str = r#"(version 1)
 (allow process-exec sysctl-read file-read-metadata)
 (allow signal (target self))
 (allow file-read* (literal "/"))
-(allow file-read* file-write* (subpath (param "FOLDER")) (literal "/dev/null"))
+(allow file-read* file-write* (literal "/dev/null"))
 "#;
 
 pub struct Jail {
@@ -35,15 +35,18 @@ impl Jail {
     }
 
     /// Paths go in as parameters, so that none can be read as part of the profile.
-    pub fn command(&self, role: Role, program: &Path, folder: &Path) -> io::Result<Command> {
+    pub fn command(&self, role: Role, program: &Path, writable: &[&Path]) -> io::Result<Command> {
         let mut command = Command::new(SANDBOX_EXEC);
         let mut define = |name: &str, path: &Path| {
             let mut definition = OsString::from(format!("{name}="));
             definition.push(path);
             command.arg("-D").arg(definition);
         };
-        define("FOLDER", &folder.canonicalize()?);
         let mut profile = PROFILE.to_owned();
+        for (n, folder) in writable.iter().enumerate() {
+            define(&format!("WRITE{n}"), &folder.canonicalize()?);
+            profile += &format!("(allow file-read* file-write* (subpath (param \"WRITE{n}\")))\n");
+        }
         for (n, path) in self.readable.iter().enumerate() {
             define(&format!("READ{n}"), path);
             profile += &format!("(allow file-read* (subpath (param \"READ{n}\")))\n");
@@ -63,10 +66,11 @@ mod tests {
     #[test]
     fn a_path_never_enters_the_profile_and_a_program_cannot_fork() {
         let jail = Jail { readable: vec![r#"/a")) (allow default"#.into()] };
-        let command = jail.command(Role::Program, Path::new("./program"), Path::new("/")).unwrap();
+        let command =
+            jail.command(Role::Program, Path::new("./program"), &[Path::new("/")]).unwrap();
         let arguments: Vec<_> =
             command.as_std().get_args().map(|argument| argument.to_str().unwrap()).collect();
-        let ["-D", "FOLDER=/", "-D", read, "-p", profile, "./program"] = arguments[..] else {
+        let ["-D", "WRITE0=/", "-D", read, "-p", profile, "./program"] = arguments[..] else {
             panic!("{arguments:?}")
         };
         assert_eq!(read, r#"READ0=/a")) (allow default"#);

@@ -66,7 +66,11 @@ impl Toolchain {
         let programs = programs.into_iter().flatten().filter(|program| program.is_absolute());
         let open: Vec<_> = programs.map(PathBuf::as_path).chain([home.path()]).collect();
         let role = if tools.language.is_c_family() { Role::Compiler } else { Role::Build };
-        let sandbox = Sandbox::new(&tools.policy, &open, role)?;
+        let mut sandbox = Sandbox::new(&tools.policy, &open, role)?;
+        // Go would else compile its library again for each program.
+        if tools.language == Language::Other {
+            sandbox.cache = Some(scratch().map_err(|error| trouble(error).cause)?);
+        }
         let secret = format!("{:032x}", fastrand::u128(..));
         let installed = LINKERS.iter().find(|name| which::which(format!("ld.{name}")).is_ok());
         let flags = |name| vec![format!("-fuse-ld={name}").into(), "-fno-use-linker-plugin".into()];
