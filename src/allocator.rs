@@ -11,7 +11,7 @@ struct Allocator;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-/// An allocator may not unwind. Templates are filled before any call, so nothing is lost.
+/// An allocator may not unwind. Each request is first made before any call, so nothing is lost.
 #[inline]
 fn charge(taken: usize, freed: usize) {
     if let Err(error) = pcr_engine::charge(taken.cast_signed() - freed.cast_signed()) {

@@ -295,7 +295,7 @@ fn a_script_gets_an_object_where_responses_was_asked_for_a_schema() {
 
 #[test]
 fn a_scripts_settings_are_filled_its_keys_stay_out_of_files_and_its_metadata_is_kept() {
-    let settings = json!({"apiKey": "{{ env.OWN_TOKEN }}", "password": "ab12cd34ef56", "tone": "{{ env.TONE }}", "text": "file://s.txt"});
+    let settings = json!({"apiKey": "{{ env.OWN_TOKEN }}", "password": "ab12cd34ef56", "tone": "{{ env.TONE }}", "text": "file://s.txt", "sort_key": "created_at_2027", "form": "{{ name }}"});
     let check = "context.metadata.seen === '14 12 dry Hello.' && context.providerResponse.metadata.seen !== ''";
     let tests = json!([{"assert": [{"type": "javascript", "value": check}]}]);
     let config = json!({"prompts": ["Hi there"], "providers": [{"id": "file://p.py", "config": settings}], "tests": tests});
@@ -308,7 +308,8 @@ fn a_scripts_settings_are_filled_its_keys_stay_out_of_files_and_its_metadata_is_
     project
         .ok(&format!("{run} --dry-run; {run} --record r.jsonl; cat r.jsonl"))
         .never_says("zy98")
-        .never_says("ab12");
+        .never_says("ab12")
+        .says("created_at_2027");
 }
 
 #[test]

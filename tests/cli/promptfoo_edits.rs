@@ -13,7 +13,7 @@ fn regresses(config: &str, file: &str) {
         .write("tests.yaml", TESTS)
         .write("a.yaml", "any: {type: contains, value: Be}")
         .write("sys.txt", "Be polite.")
-        .write("p.py", "from app import texts\ndef call_api(prompt, options, context):\n    return {'output': texts.SYSTEM}")
+        .write("p.py", "from app import (\n    texts,\n)\ndef call_api(prompt, options, context):\n    return {'output': texts.SYSTEM}")
         .write("app/texts.py", "SYSTEM = 'Be polite.'")
         .write("p.js", "const { system } = require('./lib/texts');\nmodule.exports = class { callApi() { return { output: system }; } };")
         .write("lib/texts.js", "exports.system = 'Be polite.';");

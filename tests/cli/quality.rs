@@ -158,3 +158,9 @@ fn a_check_that_cannot_work_costs_no_call() {
     project.cases(json!([idle])).pcr(RUN).exits(2).says("never calls it");
     assert_eq!(server.count(), 0);
 }
+
+#[test]
+fn a_command_may_run_what_the_reply_defines() {
+    let check = json!({"type": "command", "value": ". ./$PCR_FILE; greet | grep -q hello"});
+    Replies::to(json!({"assert": check}), &[("greet() { echo hello; }", "passed")]).check();
+}

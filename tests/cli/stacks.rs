@@ -28,7 +28,8 @@ fn a_branch_goes_on_after_its_first_change_was_squashed() {
     let repo = lower();
     repo.ok("git switch -q main; git merge -q --squash lower; git commit -qm squash; git switch -q lower");
     repo.edit("old.txt", "old", "older").land("Be older.");
-    repo.ok("git switch -q main; git merge -q --no-edit lower");
+    repo.ok("git switch -q main; git merge -q --no-edit lower; pcr rollback");
+    assert!(repo.read("prompt.txt").contains("kind"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::repo::{ENTRY, REFUSED};
-use crate::support::{Project, RUN, Repo};
+use crate::support::{Answer, Project, RUN, Repo, Server};
 
 #[test]
 fn a_flag_cannot_give_both_sides_the_new_model() {
@@ -235,4 +235,23 @@ fn a_lowered_rating_is_shown_and_does_not_hold_for_a_riskier_edit() {
         .says("gated as low risk: One word.");
     assert_eq!(repo.json("gate").cases().len(), 10);
     assert_eq!(repo.edit("prompt.txt", "plain text", "JSON").json("gate").cases().len(), 30);
+}
+
+#[test]
+fn a_branch_cannot_move_a_judges_key_through_a_linked_file() {
+    let server = Server::start(|_| Answer::text(r#"{"pass": true}"#));
+    let settings = |path: &str| {
+        json!({"apiKeyEnvar": "GRADER", "apiBaseUrl": format!("{}{path}", server.url)}).to_string()
+    };
+    let repo = Repo::with(1, ENTRY, |project| {
+        let judged = json!({"type": "llm-rubric", "value": "Kind.", "provider": {"id": "openai:j", "config": "file://j.json"}});
+        project
+            .write("j.json", settings(""))
+            .cases(json!([{"id": "c0", "input": "c0", "assert": [judged]}]));
+    });
+    repo.write("j.json", settings("/other")).pcr("verify").exits(1).says("cases were edited");
+    repo.sh("GRADER=ab12cd34ef56 CI=true pcr gate");
+    let calls = server.calls();
+    assert!(calls.iter().any(|call| call.head.contains("/other")));
+    assert!(calls.iter().all(|call| call.head.contains("/other") != call.head.contains("ab12")));
 }

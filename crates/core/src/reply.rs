@@ -64,24 +64,36 @@ pub enum Finish {
 
 const REASONING_TAGS: [(&str, &str); 4] = [
     ("<think>", "</think>"),
+    ("[THINK]", "[/THINK]"),
     ("<thinking>", "</thinking>"),
     ("<reasoning>", "</reasoning>"),
-    ("[THINK]", "[/THINK]"),
 ];
 
-const FILLERS: [&str; 7] = ["ok", "okay", "sure", "alright", "hmm", "let me think", "thinking"];
+/// Models write the first so many without being asked.
+const UNASKED: usize = 2;
+
+const FILLERS: [&str; 6] = ["ok", "sure", "alright", "hmm", "let me think", "thinking"];
 
 /// Whether a prompt names a tag for reasoning that no model writes unasked. The application then
 /// gets that reasoning as part of the answer.
 pub fn asks_for_reasoning(prompt: &str) -> bool {
-    ["<thinking>", "<reasoning>"].iter().any(|tag| prompt.contains(tag))
+    REASONING_TAGS[UNASKED..].iter().any(|(open, _)| prompt.contains(open))
 }
 
 impl Reply {
     /// The text without the reasoning that some models put before it.
     pub fn answer(&self) -> &str {
+        self.past(&REASONING_TAGS)
+    }
+
+    /// The answer with the reasoning that a prompt has asked for.
+    pub fn reasoned_answer(&self) -> &str {
+        self.past(&REASONING_TAGS[..UNASKED])
+    }
+
+    fn past(&self, tags: &[(&str, &str)]) -> &str {
         let mut rest = self.text.as_str();
-        while let Some(after) = past_reasoning(rest) {
+        while let Some(after) = past_reasoning(rest, tags) {
             rest = after.trim_start();
         }
         rest
@@ -128,17 +140,16 @@ impl Reply {
     }
 }
 
-fn past_reasoning(text: &str) -> Option<&str> {
+fn past_reasoning<'a>(text: &'a str, tags: &[(&str, &str)]) -> Option<&'a str> {
     // A short first line, such as "Okay.", may come before the tag.
     let start = text.trim_start();
     let first =
         start.bytes().take(20).position(|byte| byte == b'\n').map(|end| start.split_at(end + 1));
     let is_filler = |line: &str| {
-        FILLERS
-            .contains(&line.trim_end_matches(|c: char| !c.is_alphabetic()).to_lowercase().as_str())
+        !line.contains(':') && FILLERS.iter().any(|word| line.to_lowercase().starts_with(word))
     };
     let start = first.filter(|(first, _)| is_filler(first)).map_or(start, |(_, rest)| rest);
-    let opened = REASONING_TAGS.iter().find(|(open, _)| start.starts_with(open));
+    let opened = tags.iter().find(|(open, _)| start.starts_with(open));
     if let Some((_, close)) = opened {
         return Some(text.split_once(close).map_or("", |(_, after)| after));
     }

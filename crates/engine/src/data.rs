@@ -77,3 +77,19 @@ pub fn placed(path: &Path, (line, problem): Problem) -> Error {
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
+
+/// Every value in `value` that is no list and no object.
+pub fn leaves(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}
+
+pub fn texts(value: &mut Value) -> Vec<&mut String> {
+    leaves(value)
+        .into_iter()
+        .filter_map(|leaf| if let Value::String(text) = leaf { Some(text) } else { None })
+        .collect()
+}

@@ -36,9 +36,21 @@ pub fn closure(scripts: Vec<PathBuf>, tree: &Tree) -> Vec<PathBuf> {
 /// Where each imported module could be. A name after `from a import` may be a module too.
 fn python(text: &str, folder: &Path, roots: &[PathBuf]) -> Vec<PathBuf> {
     let mut places = Vec::new();
-    for line in text.lines() {
+    let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    while let Some(first) = lines.next() {
+        let mut line = first.to_owned();
+        let is_open = |line: &str| {
+            line.ends_with('\\') || (first.contains("import (") && !line.contains(')'))
+        };
+        let mut last = first;
+        while is_open(last)
+            && let Some(next) = lines.next()
+        {
+            line.extend([" ", next]);
+            last = next;
+        }
         let words: Vec<_> =
-            line.split([' ', '\t', ',', '(', ')']).filter(|word| !word.is_empty()).collect();
+            line.split([' ', '\t', ',', '(', ')', '\\']).filter(|word| !word.is_empty()).collect();
         let modules: Vec<_> = match &words[..] {
             ["import", names @ ..] => names.iter().map(|name| name.to_string()).collect(),
             ["from", module, "import", names @ ..] => {

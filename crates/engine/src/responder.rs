@@ -120,7 +120,8 @@ impl Responder {
             ));
         }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
-        let (mut parts, mut agent, mut scripts) = (vec![label(&spec).digest()], None, None);
+        let (mut parts, mut agent, mut scripts) =
+            (vec![Label { settings: spec.settings.clone(), ..label(&spec) }.digest()], None, None);
         if let Some(line) = spec.provider().map_err(Error::Input)?.line() {
             let [named, all] =
                 depends::of_model(&line, &spec.folder, around.config, around.tree, around.own)?;

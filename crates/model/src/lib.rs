@@ -16,7 +16,7 @@ use pcr_core::request::{Request, Settings};
 
 pub use error::{CallError, Fault};
 pub use http::client_for;
-pub use secrets::Secrets;
+pub use secrets::{Secrets, key_variables, secret_texts};
 pub use spec::{ModelSpec, Provider, is_program, wants_variables};
 
 /// The most that a model may send for one call.
@@ -41,10 +41,13 @@ pub struct Model {
 impl Model {
     /// Checks the spec and reads the key. It opens no connection.
     pub fn new(mut spec: ModelSpec) -> Result<Self, String> {
-        if wants_variables(&spec.name) && !spec.keyless {
-            spec.settings.get_mut("body").into_iter().for_each(script::add_keys);
-        }
         let mut secrets = Secrets::of(&spec);
+        let gets_keys = wants_variables(&spec.name) && !spec.keyless;
+        for (_, text) in
+            spec.settings.get_mut("body").filter(|_| gets_keys).into_iter().flat_map(secret_texts)
+        {
+            *text = secrets.expand(text)?;
+        }
         let backend = match spec.provider()? {
             Provider::Api(service, name) => {
                 Backend::Api(Box::new(api::Api::new(service, name, &spec, &mut secrets)?))

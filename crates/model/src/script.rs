@@ -30,20 +30,6 @@ pub fn arguments(request: &Request, settings: &Settings) -> [Value; 3] {
     ]
 }
 
-/// Puts in each key that a script's settings hold as `${NAME}`.
-pub fn add_keys(settings: &mut Value) {
-    match settings {
-        Value::String(text) => {
-            let name = text.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
-            if let Some(key) = name.and_then(|name| std::env::var(name).ok()) {
-                *text = key;
-            }
-        }
-        Value::Object(fields) => fields.values_mut().for_each(add_keys),
-        _ => {}
-    }
-}
-
 impl Function {
     pub fn new(file: &str, function: Option<&str>, spec: &ModelSpec) -> Result<Self, String> {
         let path = std::path::absolute(spec.folder.join(file)).unwrap_or(file.into());

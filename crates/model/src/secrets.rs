@@ -2,7 +2,7 @@
 
 use pcr_core::reply::{Reply, ToolCall};
 use pcr_core::text::one_line;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::ModelSpec;
 
@@ -17,7 +17,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Whether the name of a variable, a setting or a header says that it holds a secret.
+    /// Whether the name of a variable or a header says that it holds a secret.
     pub fn is_named_so(name: &str) -> bool {
         let ends = [
             "KEY",
@@ -31,6 +31,23 @@ impl Secrets {
         ];
         let name = name.to_uppercase();
         ends.iter().any(|end| name.ends_with(end))
+    }
+
+    /// The same for a setting, where `sort_key` and `stop_token` are common and no secret.
+    pub fn is_secret_setting(name: &str) -> bool {
+        let ends = [
+            "apikey",
+            "accesskey",
+            "secretkey",
+            "apitoken",
+            "accesstoken",
+            "authtoken",
+            "secret",
+            "password",
+            "authorization",
+        ];
+        let name = name.to_lowercase().replace(['_', '-'], "");
+        ["token", "auth"].contains(&name.as_str()) || ends.iter().any(|end| name.ends_with(end))
     }
 
     fn variables() -> Vec<String> {
@@ -59,20 +76,34 @@ impl Secrets {
 
     /// Also with the keys that the model's headers and settings spell out.
     pub fn of(spec: &ModelSpec) -> Self {
-        let (mut secrets, headers) =
-            (Self::from_env().with_variables(&spec.key_variables), json!(spec.headers));
-        let mut pending: Vec<_> = spec.settings.get("body").into_iter().chain([&headers]).collect();
-        while let Some(object) = pending.pop() {
-            for (name, value) in object.as_object().into_iter().flatten() {
-                // A key may follow a scheme, such as `Bearer`.
-                let key = value.as_str().and_then(|text| text.split(' ').next_back());
-                key.filter(|_| Self::is_named_so(name))
-                    .into_iter()
-                    .for_each(|key| secrets.add_key(key));
-                pending.push(value);
-            }
+        let mut secrets = Self::from_env().with_variables(&spec.key_variables);
+        let mut body = spec.settings.get("body").cloned().unwrap_or_default();
+        let settings = secret_texts(&mut body).into_iter().map(|(name, text)| (name, &*text));
+        for (name, text) in
+            settings.chain(spec.headers.iter().map(|(name, text)| (name.as_str(), text)))
+        {
+            // A key may follow a scheme, such as `Bearer`.
+            text.split(' ')
+                .next_back()
+                .filter(|_| Self::is_named_so(name))
+                .into_iter()
+                .for_each(|key| secrets.add_key(key));
         }
         secrets
+    }
+
+    /// Fills each `${NAME}` from the environment, and masks what it puts in.
+    pub(crate) fn expand(&mut self, text: &str) -> Result<String, String> {
+        key_variables(text).try_fold(text.to_owned(), |text, name| {
+            let key = std::env::var(name).unwrap_or_default();
+            self.add_key(key.trim());
+            match key.trim() {
+                "" => Err(format!(
+                    "{name} is not set, and a header or a setting of the model needs it. Export it."
+                )),
+                key => Ok(text.replace(&format!("${{{name}}}"), key)),
+            }
+        })
     }
 
     /// Also with the keys in these variables.
@@ -123,6 +154,29 @@ impl Secrets {
             ..reply
         }
     }
+}
+
+/// The name in each `${NAME}`.
+pub fn key_variables(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
+/// The texts among a model's settings that may hold a secret, each with its name.
+pub fn secret_texts(settings: &mut Value) -> Vec<(&str, &mut String)> {
+    let (mut pending, mut found) = (vec![("", false, settings)], Vec::new());
+    while let Some((name, is_secret, value)) = pending.pop() {
+        match value {
+            Value::String(text) if is_secret => found.push((name, text)),
+            Value::Array(items) => {
+                pending.extend(items.iter_mut().map(|item| (name, is_secret, item)))
+            }
+            Value::Object(fields) => pending.extend(fields.iter_mut().map(|(own, field)| {
+                (own.as_str(), name == "headers" || Secrets::is_secret_setting(own), field)
+            })),
+            _ => {}
+        }
+    }
+    found
 }
 
 fn mask(text: String, secrets: &[String]) -> String {

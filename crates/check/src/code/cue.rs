@@ -21,7 +21,7 @@ const PHRASES: [(Cue, &[&str]); 4] = [
     (Cue::Final, &["final", "complete", "full", "together", "entire"]),
     (Cue::Fixed, &[
         "fixed", "corrected", "correct", "revised", "updated", "fix", "solution", "recommended", "^after", "^good",
-        "should be", "better", "improved",
+        "should be",
     ]),
     (Cue::Rejected, &[
         "original", "buggy", "wrong", "incorrect", "^bad", "^before $", "^old", "don't", "do not", "^remove",
@@ -47,8 +47,9 @@ const IDIOMS: &[&str] = &[
 
 #[rustfmt::skip]
 const SECOND_THOUGHTS: &[&str] = &[
-    "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong", "that's wrong",
-    "that is incorrect", "that's incorrect", "that doesn't work", "that does not work", "use this instead", "use it instead",
+    "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong $", "that's wrong $",
+    "that is incorrect $", "that's incorrect $", "that doesn't work $", "that does not work $",
+    "use this instead", "use it instead",
 ];
 
 /// Only this much of the prose before the code is read.
@@ -59,10 +60,10 @@ impl Cue {
         let prose = prose.trim_end();
         let prose =
             prose[prose.ceil_char_boundary(prose.len().saturating_sub(REACH))..].to_lowercase();
-        // What comes before "so" is about the code above.
-        let prose = IDIOMS
-            .iter()
-            .fold(prose.replace(", so ", ". "), |prose, idiom| prose.replace(idiom, "see"));
+        // In "that is wrong, so we write", the first clause is about the code above.
+        let prose = IDIOMS.iter().fold(prose.replace(" wrong, so ", " wrong. "), |prose, idiom| {
+            prose.replace(idiom, "see")
+        });
         let sentences: Vec<_> =
             prose.split(['\n', '.', '!']).map(normal).filter(|words| words != " ^ $ ").collect();
         let heading = prose.lines().rfind(|line| line.starts_with('#')).map(normal);

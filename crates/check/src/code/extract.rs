@@ -109,7 +109,6 @@ impl Wanted<'_> {
                 };
             (
                 relevance > 0 && standing > 0,
-                standing > 1,
                 !snippet.is_sketch(),
                 relevance,
                 snippet.setting > Setting::Aside,

@@ -13,8 +13,6 @@ const PLAIN_TAGS: &[&str] = &["", "code", "h"];
 const SHELL_TAGS: &[&str] = &["bash", "sh", "shell"];
 const NOT_CODE_TAGS: &[&str] = &["console", "diff", "patch", "cmake", "makefile"];
 
-const ELISIONS: [&str; 3] = ["{ ... }", "# same as above", "// same as above"];
-
 /// Of Markdown that is fenced within Markdown.
 const MAX_DEPTH: u8 = 2;
 
@@ -167,8 +165,7 @@ impl<'a> Snippet<'a> {
                     .sum()
             };
             !text.contains("@overload")
-                && (ELISIONS.iter().any(|words| text.contains(words))
-                    || (dots(text) > 0 && dots(text) > quoted()))
+                && (text.contains("{ ... }") || (dots(text) > 0 && dots(text) > quoted()))
         };
         self.definitions().any(|item| elides(item.text))
     }

@@ -109,7 +109,9 @@ fn expectation(
     let items = || Some(items(value()?)?).filter(|items| !items.is_empty()).ok_or_else(empty);
     let includes = |texts, any, any_case| Plain::Includes { texts, any, any_case };
     let judged = |question| {
-        let provider = written.provider.map(|provider| parsed(provider.get())).transpose()?;
+        // Read here, its files are those of the case's own version, and part of the case.
+        let mut provider = written.provider.map(|provider| parsed(provider.get())).transpose()?;
+        provider.iter_mut().try_for_each(|provider| links.inline(provider))?;
         Ok(Expectation::Judged(Box::new(Judged {
             question,
             threshold: any_threshold()?,

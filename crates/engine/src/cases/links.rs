@@ -10,11 +10,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::json;
-use crate::data::Format;
+use crate::data::{self, Format};
 use crate::files;
 use crate::git::Tree;
 
 const SCRIPTS: [&str; 5] = ["py", "js", "cjs", "mjs", "ts"];
+
+/// A provider, its settings, its tools and a tool's schema may each be a file.
+const MAX_STEPS: usize = 4;
 
 pub struct Links<'a> {
     pub tree: &'a Tree,
@@ -29,7 +32,8 @@ pub fn target(text: &str) -> Option<&str> {
     let path = text.strip_prefix("file://")?.trim_end();
     let is_sentence = path.contains(' ')
         && path.rsplit(' ').next().is_some_and(|last| !last.trim_end_matches('.').contains('.'));
-    (!path.contains('\n') && !is_sentence && !path.starts_with('/')).then_some(path)
+    (!path.is_empty() && !path.contains('\n') && !is_sentence && !path.starts_with('/'))
+        .then_some(path)
 }
 
 /// A script's path and the function after its colon.
@@ -138,7 +142,7 @@ impl<'a> Links<'a> {
     }
 
     /// The data or the trimmed text of the file that `text` links to, if it does.
-    pub fn content(&self, text: &str) -> Result<Option<Value>, String> {
+    fn content(&self, text: &str) -> Result<Option<Value>, String> {
         let Some(path) = target(text) else { return Ok(None) };
         if script_target(path).is_some() {
             return Err(format!(
@@ -147,6 +151,20 @@ impl<'a> Links<'a> {
         }
         let plain = || self.text(path).map(|text| text.trim().into());
         self.data(text)?.map_or_else(plain, Ok).map(Some)
+    }
+
+    /// Puts the content of each linked file in place, but for scripts. Linked data may link in turn.
+    pub fn inline(&self, value: &mut Value) -> Result<(), String> {
+        for _ in 0..MAX_STEPS {
+            for leaf in data::leaves(value) {
+                let link =
+                    leaf.as_str().filter(|text| target(text).and_then(script_target).is_none());
+                if let Some(content) = self.content(link.unwrap_or_default())? {
+                    *leaf = content;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Code as it stands, or a link to a file and perhaps a function in it.

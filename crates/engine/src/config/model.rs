@@ -41,6 +41,18 @@ pub struct ModelTable {
     pub depends: Option<Vec<String>>,
 }
 
+impl ModelTable {
+    fn key_variables(&self) -> Vec<String> {
+        let mut body = json!(self.body);
+        let texts = pcr_model::secret_texts(&mut body)
+            .into_iter()
+            .map(|(_, text)| &*text)
+            .chain(self.headers.values());
+        let named = texts.flat_map(|text| pcr_model::key_variables(text));
+        named.chain(self.api_key_env.as_deref()).map(str::to_owned).collect()
+    }
+}
+
 impl Config {
     /// The model's table, and those of the judge and the embedding model, with their roles.
     pub fn tables(&self) -> impl Iterator<Item = (&'static str, &ModelTable)> {
@@ -61,13 +73,8 @@ impl Config {
     pub fn key_variables(&self) -> Vec<String> {
         let providers =
             self.prompts.iter().filter_map(|entry| Some(&entry.promptfoo.as_ref()?.provider.model));
-        let named = self.tables().map(|(_, table)| table).chain(providers).flat_map(|table| {
-            let in_headers = table.headers.values().flat_map(|value| value.split("${").skip(1));
-            in_headers
-                .filter_map(|rest| Some(rest.split_once('}')?.0))
-                .chain(table.api_key_env.as_deref())
-        });
-        named.map(str::to_owned).chain(self.base_key_variables.clone()).collect()
+        let tables = self.tables().map(|(_, table)| table).chain(providers);
+        tables.flat_map(ModelTable::key_variables).chain(self.base_key_variables.clone()).collect()
     }
 
     /// Where a key would go, and which.

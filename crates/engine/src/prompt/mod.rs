@@ -73,16 +73,12 @@ impl Prompt {
                     .map(|jinja| Form::Jinja(Box::new(jinja)))
             }
         };
+        let forms = source.parts.iter().map(form).collect::<Result<_>>()?;
+        let (tree, project) = (tree.clone(), project.to_owned());
+        let prompt = Self { forms, source, template, tree, project, asks_for_reasoning: false };
         Ok(Self {
-            forms: source.parts.iter().map(form).collect::<Result<_>>()?,
-            asks_for_reasoning: source
-                .parts
-                .iter()
-                .any(|(_, text)| pcr_core::reply::asks_for_reasoning(text)),
-            source,
-            template,
-            tree: tree.clone(),
-            project: project.to_owned(),
+            asks_for_reasoning: pcr_core::reply::asks_for_reasoning(&prompt.text()),
+            ..prompt
         })
     }
 

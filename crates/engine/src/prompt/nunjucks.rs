@@ -55,9 +55,13 @@ pub(super) fn adapt(environment: &mut Environment) {
         let pretty = serde_json::to_string_pretty(&value).map_err(invalid)?;
         Ok(pretty.lines().map(widened).collect::<Vec<_>>().join("\n"))
     });
-    environment.add_filter("round", |number: f64, digits: Option<i32>| {
+    environment.add_filter("round", |number: f64, digits: Option<i32>, method: Option<&str>| {
         let scale = 10f64.powi(digits.unwrap_or(0));
-        (number * scale + 0.5).floor() / scale
+        match method {
+            Some("ceil") => (number * scale).ceil() / scale,
+            Some("floor") => (number * scale).floor() / scale,
+            _ => (number * scale + 0.5).floor() / scale,
+        }
     });
     environment.add_filter("load", move |text: &str| {
         serde_json::from_str::<serde_json::Value>(text)

@@ -1,4 +1,4 @@
-//! A promptfoo config's `env`, and the settings that are filled from it and from files.
+//! A promptfoo config's `env`, and the settings that are filled from it.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,7 @@ use pcr_core::placeholder;
 use pcr_model::Secrets;
 use serde_json::{Map, Value, json};
 
-use super::MAX_LINK_DEPTH;
-use crate::cases::Links;
+use crate::data::texts;
 
 /// The config's `env`, which stands before the environment.
 #[derive(Debug, Clone, Default)]
@@ -79,38 +78,21 @@ impl Env {
         Ok(text)
     }
 
-    /// Follows each link in a provider's settings, and fills each text. `name` is the setting's.
-    pub(super) fn fill_all(
-        &self,
-        name: &str,
-        value: &mut Value,
-        links: &Links,
-        depth: usize,
-    ) -> Result<(), String> {
-        match value {
-            Value::String(text) if let Some(mut content) = links.content(text)? => {
-                // A linked text stays as it is.
-                if !content.is_string() && depth < MAX_LINK_DEPTH {
-                    self.fill_all(name, &mut content, links, depth + 1)?;
-                }
-                *value = content;
-            }
-            Value::String(text) => *text = self.fill(text, Secrets::is_named_so(name))?,
-            Value::Array(items) => {
-                items.iter_mut().try_for_each(|item| self.fill_all(name, item, links, depth))?
-            }
-            Value::Object(fields) => {
-                for (own, field) in fields {
-                    // Any header may hold a key.
-                    self.fill_all(
-                        if name == "headers" { "key" } else { own },
-                        field,
-                        links,
-                        depth,
-                    )?;
-                }
-            }
-            _ => {}
+    /// Fills each text of a provider's settings. A script gets other placeholders as they are.
+    pub(super) fn fill_all(&self, settings: &mut Value, is_script: bool) -> Result<(), String> {
+        let keyed: Vec<_> = match settings {
+            Value::Object(fields) if !is_script => fields
+                .iter_mut()
+                .filter(|(name, _)| ["apiKey", "headers"].contains(&name.as_str()))
+                .flat_map(|(_, value)| texts(value))
+                .collect(),
+            _ => pcr_model::secret_texts(settings).into_iter().map(|(_, text)| text).collect(),
+        };
+        for text in keyed {
+            *text = self.fill(text, true)?;
+        }
+        for text in texts(settings).into_iter().filter(|text| !is_script || text.contains("env.")) {
+            *text = self.fill(text, false)?;
         }
         Ok(())
     }

@@ -21,8 +21,6 @@ use crate::{Error, Result, Template, files};
 pub use env::Env;
 pub use suite::cases;
 
-const MAX_LINK_DEPTH: usize = 8;
-
 /// They label a run, or say where promptfoo keeps it.
 const INERT: [&str; 7] =
     ["version", "$schema", "description", "tags", "metadata", "sharing", "writeLatestResults"];

@@ -100,9 +100,8 @@ pub fn one(entry: Value, env: &Env, links: &Links) -> Result<Provider, String> {
         env.fill(&keys.get::<String>("id")?.ok_or("a provider has no `id`. Add one.")?, false)?;
     let names = keys.get("label")?.into_iter().chain([id.clone()]).collect();
     let (transform, prompts) = (keys.get("transform")?, keys.get("prompts")?);
-    let mut config = followed(keys.take("config"), links)?;
-    env.fill_all("config", &mut config, links, 0)?;
-    let config = Keys::of(config, "`config`")?;
+    let mut config = keys.take("config");
+    links.inline(&mut config)?;
     keys.finish(&[])?;
 
     let file = id.strip_prefix("file://").or(id.strip_prefix("python:")).unwrap_or(&id);
@@ -115,6 +114,8 @@ pub fn one(entry: Value, env: &Env, links: &Links) -> Result<Provider, String> {
         }
         None => (id == "echo" || id.starts_with("exec:")).then(|| id.clone()),
     };
+    env.fill_all(&mut config, script.is_some())?;
+    let config = Keys::of(config, "`config`")?;
     let (model, note) = match script {
         Some(name) => {
             (ModelTable { name: Some(name), body: Some(config.0), ..ModelTable::default() }, None)
@@ -202,6 +203,9 @@ fn service(id: &str, mut config: Keys, env: &Env) -> Result<(ModelTable, Option<
         }
     }
 
+    if json!(model.body).to_string().contains("\"file://") {
+        return Err("pcr does not support a setting that a script computes. Write it out.".into());
+    }
     // Only the earlier version of Anthropic's API, which promptfoo speaks, takes these.
     let has_top_k = model.body.as_ref().is_some_and(|body| body.contains_key("top_k"));
     if *own == "anthropic:" && (model.temperature.or(model.top_p).is_some() || has_top_k) {

@@ -7,11 +7,13 @@ use pcr_core::case::Case;
 use serde_json::{Value, json};
 
 use super::test::{Reader, Shared};
-use super::{Keys, MAX_LINK_DEPTH, Pairing, listed, matches, resolve, rows};
+use super::{Keys, Pairing, listed, matches, resolve, rows};
 use crate::cases::{Links, Table, script_target};
 use crate::data::{self, Format};
 use crate::git::Tree;
 use crate::{Error, Result, files};
+
+const MAX_LINK_DEPTH: usize = 8;
 
 /// Where a test is written, and the test.
 type Placed = (String, Value);

@@ -131,9 +131,13 @@ impl Review {
         self.changes.iter().rposition(has_gated).or(self.changes.len().checked_sub(1))
     }
 
-    /// A rollback needs none, and neither does what the base already has.
-    fn needs_review(&self, delta: &Delta) -> bool {
-        self.tips.get(&delta.name) != Some(&Tip::HasIt) && self.rollback_of(delta).is_none()
+    /// Whether the base already has this version, as after a squash.
+    pub fn has_landed(&self, delta: &Delta) -> bool {
+        self.tips.get(&delta.name) == Some(&Tip::HasIt)
+    }
+
+    pub fn needs_review(&self, delta: &Delta) -> bool {
+        !self.has_landed(delta) && self.rollback_of(delta).is_none()
     }
 
     pub fn scope(&self, n: usize) -> Scope<'_> {
@@ -304,13 +308,12 @@ impl Review {
             blocked.push(name.clone());
         }
         for delta in deltas {
-            let tip = self.tips.get(&delta.name);
-            if tip == Some(&Tip::HasIt) {
+            if self.has_landed(delta) {
                 steps.push(Step::done(format!(
                     "{}: {} already has this version",
                     delta.name, self.base.name
                 )));
-            } else if tip.is_some() {
+            } else if self.tips.contains_key(&delta.name) {
                 let text = format!(
                     "{}: the baseline is outdated, as {} has changed the prompt, its cases or its model since",
                     delta.name, self.base.name

@@ -84,7 +84,12 @@ pub fn of_harm(review: &Review, store: &Store, delta: &Delta) -> Result<Option<E
         .changes
         .iter()
         .filter_map(|change| change.evidence_for(&delta.name, &delta.versions));
-    Ok(recorded.cloned().chain(stored(store, delta)?).find(Evidence::found_harm))
+    // In CI, a branch's record must not set what is spent.
+    Ok(recorded
+        .filter(|_| !is_ci())
+        .cloned()
+        .chain(stored(store, delta)?)
+        .find(Evidence::found_harm))
 }
 
 /// Puts evidence in the open change. A record that would say the same is left alone.
@@ -103,7 +108,9 @@ pub fn record(review: &mut Review, found: Vec<Evidence>) -> Result<()> {
             .iter()
             .find(|delta| delta.name == evidence.prompt)
             .expect("evidence is of a delta");
-        let Some(mut n) = review.owner(delta) else { continue };
+        let Some(mut n) = review.owner(delta).filter(|_| !review.has_landed(delta)) else {
+            continue;
+        };
         let earlier = review.changes[n].evidence_for(&delta.name, &delta.versions);
         if earlier.is_some_and(|earlier| !earlier.gives_way_to(&evidence)) {
             continue;

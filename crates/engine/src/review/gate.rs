@@ -137,7 +137,7 @@ fn standard(review: &Review, store: &Store, options: &Options) -> Result<Standar
         earlier =
             earlier.max(evidence::of_harm(review, store, delta)?.map_or(0, |red| red.repeats));
     }
-    Ok(Standard { repeats: options.repeats.unwrap_or(asked).max(earlier), ..Standard::GATE })
+    Ok(Standard::GATE.with_repeats(Some(options.repeats.unwrap_or(asked).max(earlier))))
 }
 
 fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
@@ -149,7 +149,7 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
     }
     let config = review.config();
     let is_gated = |delta: &&Delta| {
-        !delta.only_its_source_changed() && (options.full || review.rollback_of(delta).is_none())
+        !delta.only_its_source_changed() && (options.full || review.needs_review(delta))
     };
     let deltas: Vec<_> = review.comparison.deltas.iter().filter(is_gated).collect();
     let mut suites: Vec<_> = deltas.iter().map(|delta| delta.after().cases.clone()).collect();

@@ -105,8 +105,7 @@ impl Records {
 
     /// Whether `change` belongs to a branch that the one checked out is stacked on.
     pub fn is_anothers(&self, change: &Change, branches: &Branches) -> bool {
-        branches.current.is_some()
-            && change.branch != branches.current
+        change.branch != branches.current
             && branches.others().any(|tree| tree.has(&self.path(&change.id)))
     }
 

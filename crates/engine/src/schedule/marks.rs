@@ -38,8 +38,8 @@ impl Marker<'_> {
         let Answered { case, reply, .. } = self.given;
         let is_whole = self.trial.as_ref().is_some_and(|trial| trial.shows_reasoning)
             && reply.tool_calls.is_empty();
-        let mut output =
-            (is_whole && reply.answer() != reply.text).then(|| reply.text.as_str().into());
+        let mut output = (is_whole && reply.answer() != reply.reasoned_answer())
+            .then(|| reply.reasoned_answer().into());
         for transform in case.promptfoo.iter().flat_map(|extras| &extras.transforms) {
             match Box::pin(self.transform(transform, &output)).await? {
                 Ok(value) => output = Some(value),

@@ -218,7 +218,9 @@ impl Service {
             key.map(|key| if header == BEARER { format!("Bearer {key}") } else { key }),
         ));
         for (name, value) in &spec.headers {
-            headers.push((name, expand(value, spec.keyless, secrets)?));
+            // Where no key may go, a header that reads a variable is left out.
+            let is_withheld = spec.keyless && crate::key_variables(value).next().is_some();
+            headers.push((name, (!is_withheld).then(|| secrets.expand(value)).transpose()?));
         }
         let mut map = HeaderMap::new();
         for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
@@ -239,21 +241,4 @@ impl Service {
         };
         Ok((Endpoint::new(url, map), hint.into()))
     }
-}
-
-/// Fills each `${NAME}` from the environment. Where no key may go, such a header is left out.
-fn expand(value: &str, keyless: bool, secrets: &mut Secrets) -> Result<Option<String>, String> {
-    let Some((before, (name, after))) =
-        value.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    else {
-        return Ok(Some(value.to_owned()));
-    };
-    if keyless {
-        return Ok(None);
-    }
-    let secret = variable(name).ok_or(format!(
-        "{name} is not set, and a header in `[model.headers]` needs it. Export it."
-    ))?;
-    secrets.add_key(&secret);
-    Ok(expand(after, keyless, secrets)?.map(|after| format!("{before}{secret}{after}")))
 }

@@ -22,16 +22,17 @@ pub fn assertions(cell: &str, is_promptfoo: bool) -> Result<Vec<Value>, String> 
         return serde_json::from_str(cell)
             .map_err(|error| format!("a cell's list is not valid JSON ({error}). Correct it."));
     }
-    let has_type = |line: &str| {
-        let head = line.split_once([':', '(']).map_or(line, |(head, _)| head).trim().to_lowercase();
-        head.trim_start_matches("not-").parse::<Kind>().is_ok()
-    };
     let lines = || cell.lines().map(str::trim).filter(|line| !line.is_empty());
-    if !is_promptfoo && lines().nth(1).is_some() && lines().all(has_type) {
-        return Ok(lines()
-            .map(|line| assertions(line, false))
-            .collect::<Result<Vec<_>, _>>()?
-            .concat());
+    if !is_promptfoo && lines().nth(1).is_some() {
+        let is_check = |(line, read): (&str, &Value)| {
+            let kind = read["type"].as_str().unwrap_or_default().to_lowercase();
+            read["value"] != line && kind.trim_start_matches("not-").parse::<Kind>().is_ok()
+        };
+        let each =
+            lines().map(|line| assertions(line, false).ok()?.pop()).collect::<Option<Vec<_>>>();
+        if let Some(each) = each.filter(|each| lines().zip(each).all(is_check)) {
+            return Ok(each);
+        }
     }
     if let Some((file, _)) = target(cell).and_then(script_target) {
         return Ok(vec![
