@@ -3,7 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 
-use pcr_core::result::{Command, RunResult};
+use pcr_core::result::{Command, MARK, RunResult};
 use pcr_engine::{Error, Event, Options, Result};
 use pcr_report::{html, json, junit, markdown, terminal};
 
@@ -37,7 +37,7 @@ fn holds_other_work(path: &Path) -> bool {
     let is_report = |text: String| {
         text.is_empty()
             || ["<!doctype", "<?xml"].iter().any(|start| text.starts_with(start))
-            || text.contains(markdown::MARK)
+            || text.contains(MARK)
     };
     !is_named_so && path.is_file() && !fs::read_to_string(path).is_ok_and(is_report)
 }

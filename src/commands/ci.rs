@@ -43,7 +43,7 @@ impl Args {
                 let is_news = result.review.as_ref().is_none_or(|review| !review.steps.is_empty());
                 // A fork's token cannot write, and the verdict stands without its comment.
                 if let Err(error) =
-                    request.comment(&markdown::render(&result), markdown::MARK, is_news)
+                    review::comment(&request, markdown::render(&result), is_news, options)
                 {
                     output::tell(&format!("warning: no comment was posted: {error}"));
                 }

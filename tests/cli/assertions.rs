@@ -202,6 +202,7 @@ fn reasoning_is_read_only_where_the_prompt_asks_for_it() {
 fn a_reply_with_no_answer_never_passes() {
     for (message, code) in [
         (json!({"content": "", "reasoning_content": "Hm."}), 1),
+        (json!({"content": null, "reasoning": "Hm."}), 1),
         (json!({"content": [{"type": "refusal", "refusal": "No."}]}), 1),
         (json!({"content": {"text": "a"}}), 3),
     ] {

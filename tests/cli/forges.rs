@@ -215,3 +215,16 @@ fn doctor_names_what_is_missing() {
     assert_eq!(repo.server.count(), 0);
     repo.ok("pcr completions bash > scratch; bash -n scratch; grep -q -e --max-cost scratch");
 }
+
+#[test]
+fn each_folder_has_a_comment_of_its_own() {
+    let job = Job::new("", RULE);
+    job.repo.ok("mkdir b; echo [model] > b/pcr.toml; git add b; git commit -qm b");
+    let job = Job { head: job.repo.ok("git rev-parse HEAD").stdout.trim().into(), ..job };
+    job.on_github("pull_request", "team/app").exits(1);
+    let variables =
+        "GITHUB_EVENT_NAME=pull_request GITHUB_EVENT_PATH=../event.json GITHUB_REPOSITORY=team/app";
+    let own = job.get("comments");
+    job.repo.ok(&format!("cd scratch/job; {variables} GITHUB_TOKEN=token GITHUB_API_URL={} pcr ci --config b/pcr.toml", job.forge.url));
+    assert_eq!(job.get("comments"), own);
+}

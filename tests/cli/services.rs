@@ -365,3 +365,32 @@ fn one_services_address_and_secrets_never_reach_another() {
     assert_eq!((own.count(), other.count()), (0, 1));
     assert!(!other.calls()[0].head.contains("own-secret"));
 }
+
+#[test]
+fn a_reply_that_is_of_no_use_is_paid_for_and_not_rolled_again() {
+    let usage = json!({"promptTokenCount": 1000, "candidatesTokenCount": 0});
+    let body = json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}], "usageMetadata": usage});
+    let server = Server::start(move |_| Answer::json(200, body.clone()));
+    let project = Project::served_by(&server, "[model.prices]\ninput = 200\noutput = 0");
+    project.text_cases(9).edit("pcr.toml", "openai:m", "gemini:m");
+    let result = project.json(&format!("{RUN} --max-cost 0.5")).exits(3).says("MALFORMED").value();
+    assert_eq!((&result["spent"]["cost"], server.count()), (&json!(0.4), 2));
+}
+
+#[test]
+fn a_setting_is_known_under_its_formats_name_and_a_filtered_prompt_is_free() {
+    let server = Server::start(|_| {
+        Answer::error(400, json!({"message": "No.", "param": "reasoning.effort"}))
+    });
+    let project = Project::served_by(&server, "reasoning_effort = 'max'");
+    project.text_cases(30).edit("pcr.toml", "openai:m", "openai:responses:m");
+    project.pcr(&format!("{RUN} --concurrency 1")).exits(3).says("rejects the setting `reasoning`");
+    assert_eq!(server.count(), 1);
+
+    let server = Server::start(|_| Answer::error(400, json!({"code": "content_filter"})));
+    let project = Project::served_by(&server, "[model.prices]\ninput = 1\noutput = 1");
+    assert_eq!(
+        project.text_cases(2).json(&format!("{RUN} --max-cost 1")).statuses(),
+        ["failed"; 2]
+    );
+}

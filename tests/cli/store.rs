@@ -231,3 +231,19 @@ fn the_store_keeps_within_its_size_and_can_be_pruned() {
     assert_eq!(held("store prune --days 0")["replies"], 0);
     assert!(std::fs::metadata(project.path(".pcr/store/store.sqlite")).unwrap().len() < 200_000);
 }
+
+#[test]
+fn a_recording_never_compares_two_versions() {
+    let project = Project::new();
+    for (version, new) in [("v1", "new"), ("v2", "other")] {
+        let server = Server::start(move |_| Answer::served(version, "good"));
+        let flags = format!("--model openai:m --base-url {} --record r.jsonl", server.url);
+        project
+            .text_cases(2)
+            .write("other.txt", "other")
+            .pcr(&format!("gate old.txt {new}.txt cases.json {flags}"))
+            .exits(0);
+    }
+    project.pcr("gate old.txt other.txt cases.json --replay r.jsonl").exits(0);
+    project.pcr(&format!("{GATE} --replay r.jsonl")).exits(3).says("Record again");
+}

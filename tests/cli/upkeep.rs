@@ -168,3 +168,18 @@ fn monitor_catches_a_model_that_moved_until_that_is_accepted() {
         .says("Already failing: c1")
         .says("each of 1 case");
 }
+
+#[test]
+fn a_bank_is_built_over_several_runs_and_around_cases_that_cannot_pass() {
+    let server = Server::start(|call| match &*call.user {
+        "c2" => Answer::text("bad"),
+        "c3" => Answer::error(400, json!({"message": "too long"})),
+        _ => Answer::served(if call.repeat < 14 { "v1" } else { "v2" }, "good"),
+    });
+    let (project, monitor) = (Project::served_by(&server, ""), "monitor new.txt cases.json");
+    project.text_cases(2).pcr(&format!("{monitor} --max-calls 20")).exits(3);
+    project.pcr(&format!("{monitor} --max-calls 20")).exits(0);
+    project.text_cases(3).pcr(monitor).exits(0).says("now serves v2");
+    project.text_cases(5).pcr(monitor).exits(3).says("1 case could not be banked (c3");
+    assert_eq!(project.json(monitor).cases().len(), 4);
+}

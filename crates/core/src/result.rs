@@ -12,6 +12,9 @@ use crate::verdict::{RateChange, Status, Verdict};
 
 pub const FORMAT_VERSION: u32 = 1;
 
+/// Ends a result in Markdown, and so tells pcr's comment from others.
+pub const MARK: &str = "<!-- pcr -->";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunResult {
     pub version: u32,

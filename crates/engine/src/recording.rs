@@ -1,6 +1,6 @@
 //! `--record` and `--replay`: replies as JSON Lines, which can be committed, joined and read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -140,11 +140,22 @@ fn unreadable(path: &Path, error: std::io::Error) -> Error {
     Error::at(path.display(), format!("cannot open the recording: {error}. Check the path."))
 }
 
+#[derive(Clone, Copy)]
+struct Place {
+    file: usize,
+    offset: u64,
+    length: usize,
+    /// Of the model and the version that it served.
+    version: Digest,
+}
+
 /// Holds only where each reply is, so memory does not grow with their size.
 #[derive(Default)]
 pub struct Replay {
     files: Vec<(PathBuf, File)>,
-    places: HashMap<Key, (usize, u64, usize)>,
+    places: HashMap<Key, Place>,
+    /// The served versions of which a line was replaced by another's, and none came after.
+    superseded: HashSet<Digest>,
     labels: Vec<Label>,
     outcomes: HashMap<Digest, Outcome>,
     pub seals: Vec<Seal>,
@@ -165,7 +176,14 @@ impl Replay {
             };
             let n = replay.files.len();
             let notes = scan(path, &file, |line, offset, length| {
-                replay.places.insert(line.key(), (n, offset, length));
+                let key = line.key();
+                let version = Digest::of([
+                    key.0.as_ref(),
+                    line.reply.served.as_deref().unwrap_or_default().as_bytes(),
+                ]);
+                let earlier = replay.places.insert(key, Place { file: n, offset, length, version });
+                replay.superseded.extend(earlier.map(|earlier| earlier.version));
+                replay.superseded.remove(&version);
                 if !replay.labels.contains(&line.label) {
                     replay.labels.push(line.label);
                 }
@@ -191,6 +209,12 @@ impl Replay {
             Some(error) if replay.seals.is_empty() => Err(error),
             _ => Ok(replay),
         }
+    }
+
+    /// What is left of an earlier version would be compared with the later one.
+    pub fn without_superseded(mut self) -> Self {
+        self.places.retain(|_, place| !self.superseded.contains(&place.version));
+        self
     }
 
     /// The model that the user named, or else the only one recorded.
@@ -225,7 +249,9 @@ impl Replay {
     }
 
     pub fn reply(&self, label: &Label, request: Digest, sample: u32) -> Result<Option<Reply>> {
-        let Some(&(n, offset, length)) = self.places.get(&(label.digest(), request, sample)) else {
+        let Some(&Place { file: n, offset, length, .. }) =
+            self.places.get(&(label.digest(), request, sample))
+        else {
             return Ok(None);
         };
         let ((path, file), mut bytes) = (&self.files[n], vec![0; length]);

@@ -61,7 +61,9 @@ pub fn replay(options: &Options) -> Result<Option<Rc<Replay>>> {
         false => Ok(vec![path.clone()]),
     };
     let files = options.replay.iter().map(files).collect::<Result<Vec<_>>>()?.concat();
-    (!files.is_empty()).then(|| Replay::open(&files).map(Rc::new)).transpose()
+    (!files.is_empty())
+        .then(|| Replay::open(&files).map(|replay| Rc::new(replay.without_superseded())))
+        .transpose()
 }
 
 impl Agent {

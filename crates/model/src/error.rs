@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use pcr_core::reply::Reply;
+
 #[derive(Debug, Clone)]
 pub struct CallError {
     pub fault: Fault,
     pub message: String,
     /// Fewer calls at once would help.
     pub is_overload: bool,
+    /// A reply that is of no use, but was paid for.
+    pub billed: Option<Box<Reply>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +32,6 @@ pub enum Fault {
 
 impl CallError {
     pub(crate) fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into(), is_overload: false }
+        Self { fault, message: message.into(), is_overload: false, billed: None }
     }
 }

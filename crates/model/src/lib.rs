@@ -100,6 +100,7 @@ impl Model {
             .build();
         // A program may have side effects, so it gets no second try.
         let mut timed_out = !matches!(self.backend, Backend::Api(_));
+        let mut stretch = 1_u32;
         loop {
             let mut error = match self.attempt(request, sample).await {
                 Ok(reply) => return Ok(self.secrets.scrub_reply(reply)),
@@ -111,8 +112,12 @@ impl Model {
                     error.message += &format!(" (it asks for a wait of {} s)", hint.as_secs());
                     None
                 }
-                Fault::Passing(hint) => waits.next().map(|wait| hint.unwrap_or(wait)),
-                Fault::Unreachable => waits.next(),
+                // Calls that all kept to a short hint would meet at the limit again.
+                Fault::Passing(Some(hint)) => {
+                    stretch = stretch.saturating_mul(3);
+                    waits.next().map(|wait| wait.min(hint.saturating_mul(stretch / 3)).max(hint))
+                }
+                Fault::Passing(None) | Fault::Unreachable => waits.next(),
                 // Time-outs are long and may be billed, so one is retried only once.
                 Fault::Silent if !std::mem::replace(&mut timed_out, true) => waits.next(),
                 Fault::Silent | Fault::ThisRequest | Fault::Setting | Fault::EveryRequest => None,

@@ -2,14 +2,11 @@
 //! where no markup, link or mention is read.
 
 use pcr_core::edit::Rating;
-use pcr_core::result::{CaseResult, PromptResult, RunResult};
+use pcr_core::result::{CaseResult, MARK, PromptResult, RunResult};
 use pcr_core::text::{count, list, one_line, shorten};
 use pcr_core::verdict::{Status, Verdict};
 
 use crate::wording::{self, visible};
-
-/// Tells pcr's comment from others.
-pub const MARK: &str = "<!-- pcr -->";
 
 /// GitHub takes 65,536 characters.
 const MAX_BYTES: usize = 60_000;

@@ -69,6 +69,8 @@ impl Client {
         let (status, bytes) = pcr_process::block_on(exchange).map_err(failed)?;
         match serde_json::from_slice::<Value>(&bytes) {
             Ok(value) if status.is_success() => Ok(value),
+            // GitHub's answer about a reviewer who is no collaborator.
+            _ if status == 404 && path.ends_with("/permission") => Ok(Value::Null),
             answer => {
                 let message = answer
                     .ok()

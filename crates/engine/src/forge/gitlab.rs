@@ -1,6 +1,7 @@
 //! GitLab CI.
 
 use jiff::Timestamp;
+use pcr_core::result::MARK;
 use serde_json::Value;
 
 use super::{Approver, Client, Forge, PullRequest, needed, variable};
@@ -46,9 +47,11 @@ impl Place {
         let notes = client.list(&self.notes())?;
         let approver = |approval: &Value| {
             let user = &approval["user"];
-            let has_note = notes
-                .iter()
-                .any(|note| note["author"]["id"] == user["id"] && note["system"] != true);
+            let has_note = notes.iter().any(|note| {
+                note["author"]["id"] == user["id"]
+                    && note["system"] != true
+                    && !as_text(&note["body"]).contains(MARK)
+            });
             (user["id"] != request["author"]["id"] && time(&approval["approved_at"])? > pushed)
                 .then(|| Approver { name: as_text(&user["username"]), has_note })
         };

@@ -59,7 +59,7 @@ impl PullRequest {
     }
 
     /// Updates the comment of ours that ends in `mark`. With none, it adds one if `is_wanted`.
-    pub fn comment(&self, body: &str, mark: &str, is_wanted: bool) -> Result<()> {
+    pub(crate) fn comment(&self, body: &str, mark: &str, is_wanted: bool) -> Result<()> {
         let (list, one, update, author) = match &self.forge {
             Forge::GitHub(place) => (place.comments(), place.comment(), "PATCH", "user"),
             Forge::GitLab(place) => (place.notes(), place.notes(), "PUT", "author"),

@@ -1,6 +1,7 @@
 //! `pcr ci`: the gate again and the forge's own reviews, in place of trust in the record.
 
-use pcr_core::result::RunResult;
+use pcr_core::digest::Digest;
+use pcr_core::result::{MARK, RunResult};
 use pcr_core::standing::Step;
 use pcr_core::text::count;
 
@@ -8,7 +9,7 @@ use super::gate::with_evidence;
 use super::workspace::Workspace;
 use crate::forge::{Approver, PullRequest};
 use crate::git::Repo;
-use crate::{Error, Event, Options, Result};
+use crate::{Error, Event, Options, Result, config};
 
 pub fn ci(request: &PullRequest, options: &Options, events: &dyn Fn(Event)) -> Result<RunResult> {
     let (repo, base) = (Repo::here()?, &request.base);
@@ -45,6 +46,22 @@ pub fn ci(request: &PullRequest, options: &Options, events: &dyn Fn(Event)) -> R
         )),
         error => error,
     })
+}
+
+/// Keeps one comment for each config, so that one folder's green never replaces another's red.
+pub fn comment(
+    request: &PullRequest,
+    mut body: String,
+    is_wanted: bool,
+    options: &Options,
+) -> Result<()> {
+    let config = Workspace::find(options).ok().and_then(|found| found.repo.inside(&found.config));
+    let mut mark = MARK.to_owned();
+    if let Some(path) = config.filter(|path| path != config::FILE_NAME) {
+        mark = format!("<!-- pcr {} -->", Digest::of([path.display().to_string()]));
+        body += &mark;
+    }
+    request.comment(&body, &mark, is_wanted)
 }
 
 pub(super) fn approval_step(approvers: &[Approver], reviewers: usize, needs_notes: bool) -> Step {

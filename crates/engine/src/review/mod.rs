@@ -20,7 +20,7 @@ mod state;
 mod tip;
 mod workspace;
 
-pub use ci::ci;
+pub use ci::{ci, comment};
 pub(crate) use gate::compare;
 pub use gate::gate;
 pub use history::log;

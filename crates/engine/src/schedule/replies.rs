@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use pcr_core::digest::Digest;
 use pcr_core::outcome::Unmeasured;
 use pcr_core::plan::Draw;
-use pcr_core::reply::Reply;
+use pcr_core::reply::{Finish, Reply};
 use pcr_core::request::Request;
 use pcr_core::usage;
 use pcr_model::{CallError, Fault};
@@ -172,21 +172,8 @@ impl<'a> Replies<'a> {
             });
             return Err(Unmeasured::once("this is a dry run"));
         }
-        if let Some(limit) = self.bench.max_cost {
-            let committed = f64::from(self.under_way.get() + 1) * self.dearest.get().unwrap_or(0.0);
-            match self.bench.spent.borrow().cost {
-                Some(spent) if spent + committed <= limit && limit > 0.0 => {}
-                Some(_) => {
-                    return Err(Unmeasured::once(format!(
-                        "the budget is spent (`--max-cost {limit}`)"
-                    )));
-                }
-                None => {
-                    return Err(Unmeasured::once(
-                        "the provider reports no usage, so `--max-cost` cannot be kept",
-                    ));
-                }
-            }
+        if let Some(cause) = self.over_budget() {
+            return Err(Unmeasured::once(cause));
         }
         self.bench.spent.borrow_mut().calls += 1;
 
@@ -195,26 +182,48 @@ impl<'a> Replies<'a> {
             if error.is_overload {
                 self.throttle.back_off();
             }
-            obstacle()
-                .is_none()
-                .then(|| (self.events)(Event::Retrying { cause: &error.message, wait }))
-                .is_some()
+            let goes_on =
+                obstacle().is_none() && (error.billed.is_none() || self.over_budget().is_none());
+            if goes_on {
+                error.billed.iter().for_each(|reply| self.charge(ask.model, reply));
+                (self.events)(Event::Retrying { cause: &error.message, wait });
+            }
+            goes_on
         };
         self.under_way.update(|calls| calls + 1);
         let result = model.call(&request, ask.sample, retry).await;
         self.under_way.update(|calls| calls - 1);
         match result {
             Ok(reply) => {
-                let (cost, mut spent) =
-                    (usage::cost(&reply, ask.model.prices), self.bench.spent.borrow_mut());
-                spent.cost = spent.cost.zip(cost).map(|(sum, cost)| sum + cost);
-                self.dearest.update(|dearest| dearest.into_iter().chain(cost).reduce(f64::max));
+                self.charge(ask.model, &reply);
                 self.throttle.recover();
                 self.answered.set(self.answered.get() + 1);
                 self.lost_in_a_row.set(0);
                 Ok(reply)
             }
-            Err(error) => Err(self.lose(ask.case.0, error, self.answered.get() == answered_before)),
+            Err(error) => {
+                error.billed.iter().for_each(|reply| self.charge(ask.model, reply));
+                Err(self.lose(ask.case.0, error, self.answered.get() == answered_before))
+            }
+        }
+    }
+
+    fn charge(&self, model: &Responder, reply: &Reply) {
+        let (cost, mut spent) = (usage::cost(reply, model.prices), self.bench.spent.borrow_mut());
+        spent.cost = spent.cost.zip(cost).map(|(sum, cost)| sum + cost);
+        // A prompt that was blocked says nothing of what a reply costs.
+        let cost = cost.filter(|_| reply.finish != Finish::Refused);
+        self.dearest.update(|dearest| dearest.into_iter().chain(cost).reduce(f64::max));
+    }
+
+    /// Why `--max-cost` allows no further call, if it does not.
+    fn over_budget(&self) -> Option<String> {
+        let limit = self.bench.max_cost?;
+        let committed = f64::from(self.under_way.get() + 1) * self.dearest.get().unwrap_or(0.0);
+        match self.bench.spent.borrow().cost {
+            Some(spent) if spent + committed <= limit && limit > 0.0 => None,
+            Some(_) => Some(format!("the budget is spent (`--max-cost {limit}`)")),
+            None => Some("the provider reports no usage, so `--max-cost` cannot be kept".into()),
         }
     }
 

@@ -23,7 +23,7 @@ pub fn write_jobs(service: Service, source: Option<&str>) -> Result<Vec<String>>
         Service::GitHub => (
             ".github/workflows/pcr.yml",
             include_str!("jobs/github.yml"),
-            "Add your model's key as a secret, and make the `review` job a required check.",
+            "Add your model's key as a secret under the name that the file gives it, and make the `review` job a required check.",
         ),
         Service::GitLab => (
             ".gitlab/pcr.yml",

@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use pcr_core::plan::Sweep;
+use pcr_core::plan::{Side, Sweep};
 use pcr_core::result::{Command, RunResult};
 use pcr_core::text::count;
 use pcr_core::verdict::{Standard, Status, Verdict};
@@ -34,8 +34,14 @@ pub fn monitor(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
-    let options = &Options { fresh: true, apart: true, ..options.clone() };
-    let (mut subjects, bench, config) = job::single(files, true, options)?;
+    if options.repeats.is_some() {
+        return Err(Error::at(
+            "--repeats",
+            "the bank sets how often `monitor` samples. Drop the flag.",
+        ));
+    }
+    let options = &Options { fresh: options.fresh || accept, apart: true, ..options.clone() };
+    let (mut subjects, mut bench, config) = job::single(files, true, options)?;
     let [cached, committed] =
         [config.store_folder().join("store.bank.jsonl"), config.folder.join(".pcr/bank.jsonl")];
     let paths: Vec<_> = [&cached, &committed]
@@ -69,11 +75,15 @@ pub fn monitor(
     };
 
     let replaces = accept && options.ids.is_empty() && options.tags.is_empty() && files.is_none();
+    let is_first = subjects
+        .iter()
+        .all(|subject| (0..subject.cases.len()).all(|case| !is_banked(subject, case)));
     let doubts = if missing.is_empty() {
         None
     } else {
-        add_to_bank(&missing, &path, replaces, &bench, events)?.or((is_job && !has_cache)
-            .then(|| format!("{banked} had no banked replies to compare with")))
+        add_to_bank(&missing, (&path, replaces), is_first, &bench, events)?
+            .or((is_job && !has_cache)
+                .then(|| format!("{banked} had no banked replies to compare with")))
     };
     subjects = subjects
         .iter()
@@ -85,10 +95,18 @@ pub fn monitor(
         subject.baseline =
             Some(Version { prompt: prompt.clone(), model, requests: requests.clone() });
     }
+    // Banking resumes from the store, but tonight's replies are new.
+    bench.not_before = bench.started;
     let mut result = conclude::gate(&subjects, &bench, STANDARD, options, events)?;
     result.doubts.extend(doubts);
     (result.command, result.verdict) =
         (Command::Monitor, Verdict::of(result.verdict == Verdict::Red, !result.doubts.is_empty()));
+    let versions = subjects.iter().map(|subject| new_version(subject, &bank, &bench));
+    let mut has_new_version = false;
+    for (prompt, note) in result.prompts.iter_mut().zip(versions) {
+        has_new_version |= note.is_some();
+        prompt.notes.extend(note);
+    }
     result.next = Some(match result.verdict {
         Verdict::Red => MOVED.into(),
         _ if !missing.is_empty() => note,
@@ -96,6 +114,9 @@ pub fn monitor(
             "nothing is shown worse; watch the unconfirmed cases.".into()
         }
         _ if result.prompts.iter().any(|prompt| !prompt.drift.is_empty()) => DRIFTED.into(),
+        _ if has_new_version => {
+            "nothing is shown worse under the new version; pcr monitor --accept banks it.".into()
+        }
         _ => "nothing; the model has not moved.".into(),
     });
     let nights = bench.store.runs(&[Command::Monitor], NIGHTS)?;
@@ -105,11 +126,22 @@ pub fn monitor(
     Ok(bench.keep(result))
 }
 
-/// The bank changes only once every reply is in. Returns why it did not.
+/// Says so if the provider now names another version than it did for the bank.
+fn new_version(subject: &Subject, bank: &Replay, bench: &Bench) -> Option<String> {
+    let slot = Slot { subject, index: 0 };
+    let banked = bank.reply(&subject.candidate.model.label, slot.asked(Side::Baseline).digest, 0);
+    let (was, is) = (
+        banked.ok()??.served?,
+        bench.store.reply(slot.key(Side::Candidate, 0)).ok()??.reply.served?,
+    );
+    (was != is).then(|| format!("the provider now serves {is}, and the bank is of {was}"))
+}
+
+/// A bank is replaced only once every reply is in. Returns why a case was left out.
 fn add_to_bank(
     subjects: &[Subject],
-    path: &Path,
-    replaces: bool,
+    (path, replaces): (&Path, bool),
+    is_first: bool,
     bench: &Bench,
     events: &dyn Fn(Event),
 ) -> Result<Option<String>> {
@@ -118,11 +150,17 @@ fn add_to_bank(
     let scheduler = Scheduler::new(bench, &slots, events);
     let sweep = bench
         .recording_to(part.path(), || scheduler.carry_out(|| Sweep::new(slots.len(), BANKED)))?;
-    if let Some(case) = (0..slots.len()).find(|&case| !sweep.is_complete(case)) {
-        return Ok(Some(format!("nothing was banked: {}", scheduler.notes(case).cause())));
+    let (whole, left_out): (Vec<_>, Vec<_>) =
+        (0..slots.len()).partition(|&case| sweep.is_complete(case));
+    let cause = left_out
+        .first()
+        .map(|&case| format!("{}: {}", slots[case].case().id, scheduler.notes(case).cause()));
+    if let Some(cause) = cause.as_ref().filter(|_| whole.is_empty() || (replaces && path.exists()))
+    {
+        return Ok(Some(format!("nothing was banked ({cause})")));
     }
-    if (0..slots.len()).all(|case| sweep.count(case).never()) {
-        return Ok(Some("nothing was banked: no reply passes, so the model may be broken now. See why with `pcr run`".into()));
+    if is_first && whole.iter().all(|&case| sweep.count(case).never()) {
+        return Ok(Some("nothing was banked: no reply passes, so the model may be broken now. See why with `pcr run`, then pass `--fresh`".into()));
     }
     let kept = if replaces || !path.exists() {
         Vec::new()
@@ -130,6 +168,11 @@ fn add_to_bank(
         std::fs::read(path).map_err(failed)?
     };
     let gap: &[u8] = if kept.is_empty() || kept.ends_with(b"\n") { b"" } else { b"\n" };
-    files::write(path, &[&kept, gap, &std::fs::read(part.path()).map_err(failed)?].concat())
-        .map(|()| None)
+    files::write(path, &[&kept, gap, &std::fs::read(part.path()).map_err(failed)?].concat()).map(
+        |()| {
+            cause.map(|cause| {
+                format!("{} could not be banked ({cause})", count(left_out.len(), "case"))
+            })
+        },
+    )
 }

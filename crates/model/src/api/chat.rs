@@ -25,15 +25,16 @@ pub fn reply(json: &Value) -> Parsed {
     let refusal =
         text(&message["refusal"]).or_else(|| joined(items(&message["content"]), "refusal"));
     let (finish_reason, tool_calls) = (text(&choice["finish_reason"]), tool_calls(message));
+    let reasoning = text(&message["reasoning"]).or_else(|| text(&message["reasoning_content"]));
+    let has_content = message["content"].is_string() || message["content"].is_array();
+    let is_answer =
+        |part: &&Value| !["reasoning", "thinking"].iter().any(|kind| part["type"] == *kind);
     let finish = match finish_reason.as_deref().map(str::to_lowercase).as_deref() {
         _ if refusal.is_some() => Some(Finish::Refused),
         Some("content_filter") => Some(Finish::Refused),
         Some("length" | "max_tokens" | "model_length") => Some(Finish::CutOff),
         Some("tool_calls" | "function_call") => Some(Finish::ToolCall),
-        _ if !message["content"].is_string()
-            && !message["content"].is_array()
-            && tool_calls.is_empty() =>
-        {
+        _ if !has_content && reasoning.is_none() && tool_calls.is_empty() => {
             return None;
         }
         None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "complete") => {
@@ -44,11 +45,11 @@ pub fn reply(json: &Value) -> Parsed {
     let reply = Reply {
         text: refusal
             .or_else(|| text(&message["content"]))
-            .or_else(|| joined(items(&message["content"]), "text"))
+            .or_else(|| joined(items(&message["content"]).filter(is_answer), "text"))
             .unwrap_or_default(),
         finish_reason,
         tool_calls,
-        reasoning: text(&message["reasoning"]).or_else(|| text(&message["reasoning_content"])),
+        reasoning,
         served: text(&json["model"]),
         input_tokens: json["usage"]["prompt_tokens"].as_u64(),
         output_tokens: json["usage"]["completion_tokens"].as_u64(),

@@ -49,12 +49,19 @@ pub fn classify(
     let wait = response.wait.or_else(|| items(&error["details"]).find_map(delay));
     let is_too_long =
         labels.iter().any(|label| label.contains("context")) || said.contains("context");
-    let is_named = |name: &&String| error["param"] == name.as_str() || said.contains(name.as_str());
+    let words = |text: &str| -> Vec<_> {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_lowercase).collect()
+    };
+    let (said_words, param) = (words(&said), words(error["param"].as_str().unwrap_or_default()));
+    let is_named = |name: &&String| {
+        param[0] == name.to_lowercase()
+            || (name.len() > 1 && said_words.contains(&name.to_lowercase()))
+    };
     let rejected =
         settings.iter().find(is_named).filter(|_| matches!(status, 400 | 422) && !is_too_long);
     let lower = said.to_lowercase();
     let is_bad_key = status == 401
-        || (status == 403 && lower.contains("key"))
+        || (status == 403 && said_words.iter().any(|word| word == "key" || word.ends_with("_key")))
         || (status == 400 && lower.contains("api key"));
 
     let (fault, cause) = match (status, rejected) {

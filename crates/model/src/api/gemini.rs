@@ -61,7 +61,8 @@ pub fn reply(json: &Value) -> Parsed {
         reasoning: joined(parts(true), "text"),
         served: text(&json["modelVersion"]),
         input_tokens: json["usageMetadata"]["promptTokenCount"].as_u64(),
-        output_tokens: sum(&json["usageMetadata"], &["candidatesTokenCount", "thoughtsTokenCount"]),
+        output_tokens: sum(&json["usageMetadata"], &["candidatesTokenCount", "thoughtsTokenCount"])
+            .or(blocked.map(|_| 0)),
         ..Reply::default()
     };
     Some((finish, reply))

@@ -81,6 +81,12 @@ impl Api {
                     append(first, own);
                 }
             }
+            // A list of plugins adds to the service's own, which turn off what would alter a prompt.
+            if let Some(Value::Array(plugins)) = extra.get_mut("plugins") {
+                let is_kept = |own: &&Value| plugins.iter().all(|other| other["id"] != own["id"]);
+                plugins
+                    .extend(items(&body["plugins"]).filter(is_kept).cloned().collect::<Vec<_>>());
+            }
             merge(&mut body, extra);
         }
         body
@@ -91,8 +97,8 @@ impl Api {
         request: &Request,
         settings: Settings,
     ) -> Result<Reply, CallError> {
-        let names: Vec<_> = settings.keys().filter(|name| *name != "body").cloned().collect();
-        let response = self.endpoint.post(self.body(request, settings).to_string().into()).await?;
+        let response =
+            self.endpoint.post(self.body(request, settings.clone()).to_string().into()).await?;
         let json: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         // Gateways report failures inside a 200, on the body or on the choice.
         let error = [&json["error"], &json["choices"][0]["error"], &json[0]["error"]]
@@ -104,9 +110,16 @@ impl Api {
                 return Ok(Reply {
                     finish: Finish::Refused,
                     finish_reason: text(&error["code"]),
+                    cost: Some(0.0),
                     ..Reply::default()
                 });
             }
+            // A server names a setting as the format does.
+            let sent = self.body(request, settings.clone());
+            let others = [&["body", "model"][..], &SYSTEM_FIELDS, &MESSAGE_FIELDS].concat();
+            let names = settings.keys().chain(sent.as_object().into_iter().flat_map(Map::keys));
+            let names: Vec<_> =
+                names.filter(|name| !others.contains(&name.as_str())).cloned().collect();
             return Err(failure::classify(&response, error, &names, &self.key_hint));
         }
         let reply = match self.service.wire {
@@ -130,15 +143,13 @@ impl Api {
             (Some(finish), reply) => Ok(Reply { finish, ..reply }),
             // An unknown reason is not "complete".
             (None, reply) => {
-                let reason = reply.finish_reason.unwrap_or_default();
-                let is_passing = ["abort", "error", "cancelled", "failed"]
-                    .contains(&reason.as_str())
-                    || reason.starts_with("MALFORMED");
+                let reason = reply.finish_reason.clone().unwrap_or_default();
+                // What the model itself got wrong is not retried: the prompt may be the cause.
+                let is_passing =
+                    ["abort", "error", "cancelled", "failed"].contains(&reason.as_str());
                 let fault = if is_passing { Fault::Passing(None) } else { Fault::ThisRequest };
-                Err(CallError::new(
-                    fault,
-                    format!("the reply did not finish (finish_reason: {reason})"),
-                ))
+                let message = format!("the reply did not finish (finish_reason: {reason})");
+                Err(CallError { billed: Some(reply.into()), ..CallError::new(fault, message) })
             }
         }
     }

@@ -47,7 +47,13 @@ pub fn reply(json: &Value) -> Parsed {
     );
     let finish = match finish_reason.as_deref()? {
         _ if refusal.is_some() => Some(Finish::Refused),
-        "completed" if of_type("message").chain(of_type("function_call")).next().is_none() => {
+        "completed"
+            if ["message", "function_call", "reasoning"]
+                .into_iter()
+                .flat_map(of_type)
+                .next()
+                .is_none() =>
+        {
             return None;
         }
         "completed" => Some(Finish::Complete),
@@ -65,7 +71,8 @@ pub fn reply(json: &Value) -> Parsed {
             of_type("reasoning")
                 .flat_map(|item| items(&item["summary"]).chain(items(&item["content"]))),
             "text",
-        ),
+        )
+        .or(of_type("reasoning").next().map(|_| String::new())),
         served: text(&json["model"]),
         input_tokens: json["usage"]["input_tokens"].as_u64(),
         output_tokens: json["usage"]["output_tokens"].as_u64(),
