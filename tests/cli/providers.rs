@@ -234,3 +234,23 @@ fn a_command_that_hangs_floods_or_is_missing_is_an_error() {
     run("no-such-agent'").exits(3).says("not found");
     run("sleep 600 & echo good'").exits(0);
 }
+
+#[test]
+fn a_call_that_is_unlucky_under_a_rate_limit_keeps_trying() {
+    let server = Server::start(|call| {
+        std::thread::sleep(std::time::Duration::from_millis(if call.user == "c0" {
+            60
+        } else {
+            10
+        }));
+        match call.user == "c0" && call.repeat < 2 {
+            true => Answer::Http {
+                status: 429,
+                headers: "retry-after-ms: 1\r\n".into(),
+                body: "{}".into(),
+            },
+            false => Answer::text("good"),
+        }
+    });
+    Project::served_by(&server, "retries = 1").text_cases(60).pcr(RUN).exits(0);
+}

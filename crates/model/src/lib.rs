@@ -8,6 +8,7 @@ mod script;
 mod secrets;
 mod spec;
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -25,6 +26,9 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 /// A server that asks for a longer wait is treated as out of service.
 const MAX_WAIT: Duration = Duration::from_secs(120);
 
+/// A call is retried at most this many times as often as `retries` says.
+const PATIENCE: usize = 3;
+
 enum Backend {
     Api(Box<api::Api>),
     Command(command::Program),
@@ -36,6 +40,7 @@ pub struct Model {
     spec: ModelSpec,
     backend: Backend,
     secrets: Secrets,
+    answered: Cell<usize>,
 }
 
 impl Model {
@@ -59,7 +64,7 @@ impl Model {
             }
             Provider::Echo => Backend::Echo,
         };
-        Ok(Self { spec, backend, secrets })
+        Ok(Self { spec, backend, secrets, answered: Cell::default() })
     }
 
     /// Where requests go. The same name on another server is another model.
@@ -95,23 +100,31 @@ impl Model {
         let mut waits = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(300))
             .with_max_delay(Duration::from_secs(8))
-            .with_max_times(self.spec.retries)
+            .with_max_times(self.spec.retries * PATIENCE)
             .with_jitter()
             .build();
         // A program may have side effects, so it gets no second try.
         let mut timed_out = !matches!(self.backend, Backend::Api(_));
-        let mut stretch = 1_u32;
+        let (mut stretch, mut failures, mut seen) = (1_u32, 0, self.answered.get());
         loop {
             let mut error = match self.attempt(request, sample).await {
-                Ok(reply) => return Ok(self.secrets.scrub_reply(reply)),
+                Ok(reply) => {
+                    self.answered.update(|answered| answered + 1);
+                    return Ok(self.secrets.scrub_reply(reply));
+                }
                 Err(error) => error,
             };
             error.message = self.secrets.scrub_error(&error.message);
+            // Under a rate limit that lets other calls through, this one has only been unlucky.
+            let is_unlucky =
+                std::mem::replace(&mut seen, self.answered.get()) != seen && error.is_overload;
+            failures += usize::from(!is_unlucky);
             let wait = match error.fault {
                 Fault::Passing(Some(hint)) if hint > MAX_WAIT => {
                     error.message += &format!(" (it asks for a wait of {} s)", hint.as_secs());
                     None
                 }
+                _ if failures > self.spec.retries => None,
                 // Calls that all kept to a short hint would meet at the limit again.
                 Fault::Passing(Some(hint)) => {
                     stretch = stretch.saturating_mul(3);

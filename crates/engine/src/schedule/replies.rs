@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use pcr_core::digest::Digest;
 use pcr_core::outcome::Unmeasured;
@@ -24,6 +25,8 @@ use crate::subject::Slot;
 
 /// After this many cases in a row have used up their retries, the provider is taken to be down.
 const CASES_BEFORE_GIVING_UP: usize = 16;
+/// Half as many do once they have taken this long, as under a rate limit they go one at a time.
+const LONG_SILENCE: Duration = Duration::from_secs(30);
 
 const NOT_RECORDED: &str = "the recording lacks a reply that is needed. Record again with these prompts, cases and repeats";
 
@@ -53,6 +56,7 @@ pub struct Replies<'a> {
     versions: RefCell<Versions>,
     answered: Cell<usize>,
     lost_in_a_row: Cell<usize>,
+    last_answer: Cell<Instant>,
     /// Cases that have had an error, and on which more calls would be wasted.
     lost: RefCell<HashMap<usize, String>>,
     /// Why no more calls are made. Stored replies are still used.
@@ -72,6 +76,7 @@ impl<'a> Replies<'a> {
             versions: RefCell::default(),
             answered: Cell::default(),
             lost_in_a_row: Cell::default(),
+            last_answer: Instant::now().into(),
             lost: RefCell::default(),
             halted: RefCell::default(),
         }
@@ -199,6 +204,7 @@ impl<'a> Replies<'a> {
                 self.throttle.recover();
                 self.answered.set(self.answered.get() + 1);
                 self.lost_in_a_row.set(0);
+                self.last_answer.set(Instant::now());
                 Ok(reply)
             }
             Err(error) => {
@@ -241,7 +247,8 @@ impl<'a> Replies<'a> {
             Fault::Unreachable | Fault::Silent => all_quiet,
             Fault::Passing(_) => {
                 self.lost_in_a_row.set(self.lost_in_a_row.get() + usize::from(is_new));
-                self.lost_in_a_row.get() >= CASES_BEFORE_GIVING_UP
+                let share = if self.last_answer.get().elapsed() > LONG_SILENCE { 2 } else { 1 };
+                self.lost_in_a_row.get() >= CASES_BEFORE_GIVING_UP / share
             }
             Fault::ThisRequest => false,
         };
