@@ -8,6 +8,7 @@ use crate::reports::Reports;
 /// Say whether the model has moved under an unchanged prompt. For a nightly job
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  pcr monitor\n  pcr monitor --accept")]
+#[command(mut_arg("repeats", |arg| arg.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     one: OnePrompt,

@@ -136,6 +136,8 @@ fn a_draft_that_is_taken_back_loses_to_what_follows() {
             "passed",
         ),
         (&format!("The line to fix is here:{quote}Replace the original with:{good}"), "passed"),
+        (&format!("Fixed:{bad}That's wrong because it multiplies. We want:{good}"), "passed"),
+        (&format!("Fixed:{good}Alternatively, so that it scales:{bad}"), "passed"),
         (&format!("One fix:{bad}No, use this instead:{good}"), "passed"),
         (&format!("Fixed:{documented}Alternatively:{bad}"), "passed"),
     ])

@@ -217,7 +217,7 @@ fn doctor_names_what_is_missing() {
 }
 
 #[test]
-fn each_folder_has_a_comment_of_its_own() {
+fn a_job_in_another_folder_leaves_the_comment_alone() {
     let job = Job::new("", RULE);
     job.repo.ok("mkdir b; echo [model] > b/pcr.toml; git add b; git commit -qm b");
     let job = Job { head: job.repo.ok("git rev-parse HEAD").stdout.trim().into(), ..job };

@@ -182,6 +182,13 @@ fn no_check_and_no_text_of_a_sheet_is_lost() {
     std::fs::remove_file(project.path("suite")).unwrap();
     let rows = "id\tinput\tassert\na\t\"Hi\" he said\tcontains: \"Hi\" he\nb\t\"Open\tnot-contains-any: x\n";
     assert_eq!(project.write("suite/a.tsv", rows).json("run").statuses(), ["passed", "passed"]);
+    project
+        .write("suite/b.csv", "id,input,assert\nc,c,\"not-contains: c\ncontains\"")
+        .pcr("run")
+        .exits(2)
+        .says("other lines");
+    project
+        .write("suite/b.csv", "id,input,assert\nc,\"Python\nJavaScript\",\"Python\nJavaScript\"");
     project.write("suite/a.ods", "").pcr("run").exits(0);
     project
         .write("suite/b.csv", "id,input,assert,assert tone\nc,c,c,contains: x")

@@ -320,7 +320,7 @@ fn what_the_machine_lacks_or_forbids_is_not_blamed_on_a_reply() {
     Replies(vec![
         (needing("import absent"), "def f():\n    return absent.one".into(), "error"),
         (needing("import absent"), format!("import absent\n{fix}"), "error"),
-        (needing("import maths"), format!("import maths\n{fix}"), "crash"),
+        (needing("from absent import (one)"), "def f():\n    return one".into(), "error"),
         (needing("import absent"), "def f():\n    return other".into(), "crash"),
         (needing("import math"), format!("import absent\n{fix}"), "crash"),
         (

@@ -295,13 +295,13 @@ fn a_script_gets_an_object_where_responses_was_asked_for_a_schema() {
 
 #[test]
 fn a_scripts_settings_are_filled_its_keys_stay_out_of_files_and_its_metadata_is_kept() {
-    let settings = json!({"apiKey": "{{ env.OWN_TOKEN }}", "password": "ab12cd34ef56", "tone": "{{ env.TONE }}", "text": "file://s.txt", "sort_key": "created_at_2027", "form": "{{ name }}"});
+    let settings = json!({"hf_token": "{{ env.OWN_TOKEN }}", "password": "ab12cd34ef56", "tone": "{{ env.TONE }}", "text": "file://s.txt", "sort_key": "created_at_2027", "form": "{{ name }}"});
     let check = "context.metadata.seen === '14 12 dry Hello.' && context.providerResponse.metadata.seen !== ''";
     let tests = json!([{"assert": [{"type": "javascript", "value": check}]}]);
     let config = json!({"prompts": ["Hi there"], "providers": [{"id": "file://p.py", "config": settings}], "tests": tests});
     let script = "def call_api(prompt, options, context):\n    c = options['config']\n    \
-                  seen = f\"{len(c['apiKey'])} {len(c['password'])} {c['tone']} {c['text']}\"\n    \
-                  return {'output': c['apiKey'] + c['password'], 'metadata': {'seen': seen}}";
+                  seen = f\"{len(c['hf_token'])} {len(c['password'])} {c['tone']} {c['text']}\"\n    \
+                  return {'output': c['hf_token'] + c['password'], 'metadata': {'seen': seen}}";
     let project = Project::new();
     project.write("p.json", config.to_string()).write("p.py", script).write("s.txt", "Hello.\n");
     let run = "OWN_TOKEN=zy98xw76vu54ts TONE=dry pcr run --config p.json";

@@ -136,7 +136,7 @@ fn a_check_that_cannot_work_costs_no_call() {
         ),
         (
             "cpp",
-            json!({"type": "not-command", "value": "no-such-linter $PCR_FILE | grep error"}),
+            json!({"type": "not-command", "value": "cat $PCR_FILE | no-such-linter | grep error"}),
             3,
             "no-such-linter",
         ),

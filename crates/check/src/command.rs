@@ -94,15 +94,16 @@ impl Shell {
 
     pub async fn check(&self, given: &Given<'_>) -> Result<Outcome, Unmeasured> {
         let ran = self.run(given).await.map_err(sandbox::trouble)?;
-        // A pipeline hides the shell's status. A program that is not handed the reply may be one
-        // that the reply defines.
+        // A pipeline hides the shell's status. With no reply, only the reply's own functions and
+        // what is built from it are rightly missing.
+        let reads_reply =
+            programs(&given.check.line).iter().any(|word| [".", "source", "eval"].contains(word));
         let is_absent = |line: &&str| {
-            let is_handed = |program: &str| {
-                let mut parts = given.check.line.split(['|', ';', '&']);
-                parts.any(|part| part.trim_start().starts_with(program) && part.contains("PCR_"))
-            };
-            let program = line.rsplit(": ").nth(1).filter(|_| line.ends_with("not found"));
-            program.is_some_and(is_handed) || line.contains(": No module named ")
+            (line.starts_with("/bin/sh: ")
+                && line.ends_with("not found")
+                && !reads_reply
+                && !line.contains(": ./"))
+                || line.contains(": No module named ")
         };
         let hidden = ran.stderr.lines().find(is_absent).filter(|_| given.code.is_empty());
         match missing_tool(&ran).or(hidden.map(cannot_run)) {

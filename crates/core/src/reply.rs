@@ -146,7 +146,7 @@ fn past_reasoning<'a>(text: &'a str, tags: &[(&str, &str)]) -> Option<&'a str> {
     let first =
         start.bytes().take(20).position(|byte| byte == b'\n').map(|end| start.split_at(end + 1));
     let is_filler = |line: &str| {
-        !line.contains(':') && FILLERS.iter().any(|word| line.to_lowercase().starts_with(word))
+        !line.contains(": ") && FILLERS.iter().any(|word| line.to_lowercase().starts_with(word))
     };
     let start = first.filter(|(first, _)| is_filler(first)).map_or(start, |(_, rest)| rest);
     let opened = tags.iter().find(|(open, _)| start.starts_with(open));

@@ -81,6 +81,16 @@ impl Line {
         }
     }
 
+    /// The lines of `recording` that answer none of `requests`.
+    pub fn without(recording: &[u8], requests: &HashSet<Digest>) -> Vec<u8> {
+        let lines = recording.split_inclusive(|&byte| byte == b'\n');
+        lines
+            .filter(|line| parse(line).is_ok_and(|line| !requests.contains(&line.request)))
+            .flatten()
+            .copied()
+            .collect()
+    }
+
     fn key(&self) -> Key {
         (self.label.digest(), self.request, self.sample)
     }
@@ -154,8 +164,10 @@ struct Place {
 pub struct Replay {
     files: Vec<(PathBuf, File)>,
     places: HashMap<Key, Place>,
-    /// The served versions of which a line was replaced by another's, and none came after.
-    superseded: HashSet<Digest>,
+    /// Of each served version, its first line and its last.
+    spans: HashMap<Digest, [(usize, u64); 2]>,
+    /// Each version of which a line was replaced, with the version that did it.
+    replaced: HashSet<[Digest; 2]>,
     labels: Vec<Label>,
     outcomes: HashMap<Digest, Outcome>,
     pub seals: Vec<Seal>,
@@ -182,8 +194,8 @@ impl Replay {
                     line.reply.served.as_deref().unwrap_or_default().as_bytes(),
                 ]);
                 let earlier = replay.places.insert(key, Place { file: n, offset, length, version });
-                replay.superseded.extend(earlier.map(|earlier| earlier.version));
-                replay.superseded.remove(&version);
+                replay.replaced.extend(earlier.map(|earlier| [earlier.version, version]));
+                replay.spans.entry(version).or_insert([(n, offset); 2])[1] = (n, offset);
                 if !replay.labels.contains(&line.label) {
                     replay.labels.push(line.label);
                 }
@@ -211,9 +223,13 @@ impl Replay {
         }
     }
 
-    /// What is left of an earlier version would be compared with the later one.
+    /// What is left of an earlier version would be compared with the later one. Versions that were
+    /// served side by side are left alone.
     pub fn without_superseded(mut self) -> Self {
-        self.places.retain(|_, place| !self.superseded.contains(&place.version));
+        let followed =
+            self.replaced.iter().filter(|[old, new]| self.spans[old][1] < self.spans[new][0]);
+        let old: HashSet<_> = followed.map(|[old, _]| old).collect();
+        self.places.retain(|_, place| !old.contains(&place.version));
         self
     }
 

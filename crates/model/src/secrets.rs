@@ -17,7 +17,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Whether the name of a variable or a header says that it holds a secret.
+    /// Whether the name of a variable, a header or a setting says that it holds a secret.
     pub fn is_named_so(name: &str) -> bool {
         let ends = [
             "KEY",
@@ -31,23 +31,6 @@ impl Secrets {
         ];
         let name = name.to_uppercase();
         ends.iter().any(|end| name.ends_with(end))
-    }
-
-    /// The same for a setting, where `sort_key` and `stop_token` are common and no secret.
-    pub fn is_secret_setting(name: &str) -> bool {
-        let ends = [
-            "apikey",
-            "accesskey",
-            "secretkey",
-            "apitoken",
-            "accesstoken",
-            "authtoken",
-            "secret",
-            "password",
-            "authorization",
-        ];
-        let name = name.to_lowercase().replace(['_', '-'], "");
-        ["token", "auth"].contains(&name.as_str()) || ends.iter().any(|end| name.ends_with(end))
     }
 
     fn variables() -> Vec<String> {
@@ -78,16 +61,18 @@ impl Secrets {
     pub fn of(spec: &ModelSpec) -> Self {
         let mut secrets = Self::from_env().with_variables(&spec.key_variables);
         let mut body = spec.settings.get("body").cloned().unwrap_or_default();
-        let settings = secret_texts(&mut body).into_iter().map(|(name, text)| (name, &*text));
-        for (name, text) in
-            settings.chain(spec.headers.iter().map(|(name, text)| (name.as_str(), text)))
-        {
+        // Settings such as `sort_key` hold plain words, whose masking would spoil replies.
+        let is_key = |(name, text): &(&str, &String)| {
+            let name = name.to_lowercase();
+            ["api", "password", "secret", "auth"].iter().any(|word| name.contains(word))
+                || (text.len() >= 16 && text.contains(char::is_numeric))
+        };
+        let settings =
+            secret_texts(&mut body).into_iter().map(|(name, text)| (name, &*text)).filter(is_key);
+        let headers = spec.headers.iter().map(|(name, text)| (name.as_str(), text));
+        for (_, text) in settings.chain(headers).filter(|(name, _)| Self::is_named_so(name)) {
             // A key may follow a scheme, such as `Bearer`.
-            text.split(' ')
-                .next_back()
-                .filter(|_| Self::is_named_so(name))
-                .into_iter()
-                .for_each(|key| secrets.add_key(key));
+            secrets.add_key(text.rsplit(' ').next().unwrap_or_default());
         }
         secrets
     }
@@ -171,7 +156,7 @@ pub fn secret_texts(settings: &mut Value) -> Vec<(&str, &mut String)> {
                 pending.extend(items.iter_mut().map(|item| (name, is_secret, item)))
             }
             Value::Object(fields) => pending.extend(fields.iter_mut().map(|(own, field)| {
-                (own.as_str(), name == "headers" || Secrets::is_secret_setting(own), field)
+                (own.as_str(), name == "headers" || Secrets::is_named_so(own), field)
             })),
             _ => {}
         }

@@ -47,8 +47,8 @@ const IDIOMS: &[&str] = &[
 
 #[rustfmt::skip]
 const SECOND_THOUGHTS: &[&str] = &[
-    "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong $", "that's wrong $",
-    "that is incorrect $", "that's incorrect $", "that doesn't work $", "that does not work $",
+    "^wait", "^actually", "^oops", "^correction", "^sorry", "redo", "that is wrong", "that's wrong",
+    "that is incorrect", "that's incorrect", "that doesn't work", "that does not work",
     "use this instead", "use it instead",
 ];
 
@@ -61,9 +61,10 @@ impl Cue {
         let prose =
             prose[prose.ceil_char_boundary(prose.len().saturating_sub(REACH))..].to_lowercase();
         // In "that is wrong, so we write", the first clause is about the code above.
-        let prose = IDIOMS.iter().fold(prose.replace(" wrong, so ", " wrong. "), |prose, idiom| {
-            prose.replace(idiom, "see")
-        });
+        let prose = IDIOMS.iter().fold(
+            prose.replace(", so we ", ". we ").replace(", so use ", ". use "),
+            |prose, idiom| prose.replace(idiom, "see"),
+        );
         let sentences: Vec<_> =
             prose.split(['\n', '.', '!']).map(normal).filter(|words| words != " ^ $ ").collect();
         let heading = prose.lines().rfind(|line| line.starts_with('#')).map(normal);

@@ -81,17 +81,9 @@ def run_uncalled_tests(scope: dict[str, Any], driver: str) -> None:
             settled(scope[name]())
 
 
-def is_misspelt(error: ModuleNotFoundError) -> bool:
-    """`import maths` is a bug, and no package that the machine lacks."""
-    import difflib
-
-    standard = getattr(sys, "stdlib_module_names", ())
-    return bool(difflib.get_close_matches((error.name or "").split(".")[0], standard, cutoff=0.85))
-
-
 def fail(error: BaseException, parts: dict[str, str]) -> None:
     name, line = (places(error.__traceback__) or [("", 0)])[-1]
-    if isinstance(error, ModuleNotFoundError) and name != "reply" and not is_misspelt(error):
+    if isinstance(error, ModuleNotFoundError) and name != "reply":
         finish(f"missing {error.name}")
     if isinstance(error, AssertionError) and name:
         claim = parts[name].splitlines()[line - 1].strip().removeprefix("assert ")
@@ -137,7 +129,7 @@ def main() -> None:
     vars(module).update(pcr_fail=finish, pcr_holds=holds, pcr_raises=raises, __file__=path)
     if "threading" in parts["test"]:
         fail_in_threads(parts)
-    broken, imported = [], parts["source"].replace(",", " ").replace(".", " ").split()
+    broken, imported = [], parts["source"].translate(dict.fromkeys(b",.()", " ")).split()
     try:
         broken = import_for_the_fix(parts["source"], vars(module))
         for code in codes[1:]:

@@ -50,6 +50,7 @@ fn used_in_go(imports: &[String], code: &str) -> Vec<String> {
         .map(|pair| pair[0])
         .chain(["_", "."])
         .collect();
+    let mut taken = HashSet::new();
     let line = |spec: &str| {
         let (before, rest) = spec.split_once('"')?;
         let (alias, path) = (
@@ -60,7 +61,9 @@ fn used_in_go(imports: &[String], code: &str) -> Vec<String> {
             |part: &str| part.strip_prefix('v').is_some_and(|n| n.parse::<u8>().is_ok());
         let name =
             if alias.is_empty() { path.rsplit('/').find(|part| !is_version(part))? } else { alias };
-        used.contains(name).then(|| format!("import {alias} \"{path}\""))
+        // The fix's come first, and may have taken the place of the source's.
+        (used.contains(name) && (["_", "."].contains(&name) || taken.insert(name.to_owned())))
+            .then(|| format!("import {alias} \"{path}\""))
     };
     imports.iter().flat_map(|import| import.split(['\n', ';'])).filter_map(line).collect()
 }
@@ -83,7 +86,7 @@ mod tests {
     fn go_keeps_only_the_imports_that_it_uses() {
         let imports = [
             "import (\n\t\"fmt\"\n\t\"math/rand/v2\"\n\ts \"strings\"\n)".into(),
-            "import \"os\"".into(),
+            "import (\"os\"; \"math/rand\")".into(),
         ];
         let kept = used_in_go(&imports, "func f(os int) { s.Repeat(\"fmt.\", rand.Int()) }");
         assert_eq!(kept, ["import  \"math/rand/v2\"", "import s \"strings\""]);

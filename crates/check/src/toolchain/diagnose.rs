@@ -84,7 +84,7 @@ pub fn run(
     if let Some(module) = proof.and_then(|proof| proof.strip_prefix("missing ")) {
         let module = one_line(module, MESSAGE_CHARS);
         return Err(Unmeasured::once(format!(
-            "the case imports `{module}`, which is not installed; install it"
+            "the case imports `{module}`, which is not installed; install it, or correct the name"
         )));
     }
     let seen = proof.and_then(|proof| proof.split_once(' '));

@@ -16,8 +16,7 @@ use crate::git::Tree;
 
 const SCRIPTS: [&str; 5] = ["py", "js", "cjs", "mjs", "ts"];
 
-/// A provider, its settings, its tools and a tool's schema may each be a file.
-const MAX_STEPS: usize = 4;
+const MAX_STEPS: usize = 8;
 
 pub struct Links<'a> {
     pub tree: &'a Tree,
@@ -156,15 +155,18 @@ impl<'a> Links<'a> {
     /// Puts the content of each linked file in place, but for scripts. Linked data may link in turn.
     pub fn inline(&self, value: &mut Value) -> Result<(), String> {
         for _ in 0..MAX_STEPS {
-            for leaf in data::leaves(value) {
-                let link =
-                    leaf.as_str().filter(|text| target(text).and_then(script_target).is_none());
-                if let Some(content) = self.content(link.unwrap_or_default())? {
-                    *leaf = content;
-                }
+            let mut links = data::leaves(value);
+            links.retain(|leaf| {
+                leaf.as_str().and_then(target).is_some_and(|path| script_target(path).is_none())
+            });
+            if links.is_empty() {
+                return Ok(());
+            }
+            for link in links {
+                *link = self.content(&data::as_text(link))?.unwrap_or_default();
             }
         }
-        Ok(())
+        Err(format!("links lead on through {MAX_STEPS} files or more. Shorten the chain."))
     }
 
     /// Code as it stands, or a link to a file and perhaps a function in it.

@@ -23,7 +23,7 @@ pub use fields::refuse_near_misses;
 use formats::Format;
 pub use formats::table::Table;
 pub use formats::{ENDINGS, cell};
-pub use links::{Links, script_target};
+pub use links::{Links, script_target, target as link_target};
 pub use names::Names;
 pub use written::Kind;
 

@@ -6,8 +6,9 @@ use pcr_core::usage::Prices;
 use serde_json::{Map, Value, json};
 
 use super::{Env, Keys, is_chosen, listed};
-use crate::cases::{Links, script_target};
+use crate::cases::{Links, link_target, script_target};
 use crate::config::ModelTable;
+use crate::data::texts;
 
 /// promptfoo sends these unasked, and its users rely on them.
 const TEMPERATURE: f64 = 0.0;
@@ -203,7 +204,7 @@ fn service(id: &str, mut config: Keys, env: &Env) -> Result<(ModelTable, Option<
         }
     }
 
-    if json!(model.body).to_string().contains("\"file://") {
+    if texts(&mut json!(model.body)).iter().any(|text| link_target(text).is_some()) {
         return Err("pcr does not support a setting that a script computes. Write it out.".into());
     }
     // Only the earlier version of Anthropic's API, which promptfoo speaks, takes these.

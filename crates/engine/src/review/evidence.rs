@@ -119,7 +119,10 @@ pub fn record(review: &mut Review, found: Vec<Evidence>) -> Result<()> {
         if earlier.is_none() {
             let (branches, change) = (Branches::list(&review.repo)?, &review.changes[n]);
             // The upper edit gets a record of its own, for `pcr open` to give an intent.
-            if review.approvers.is_none() && review.records.is_anothers(change, &branches) {
+            if review.approvers.is_none()
+                && branches.current.is_some()
+                && review.records.is_anothers(change, &branches)
+            {
                 let (upper, plan) = (
                     records::new(&change.intent, review.repo.identity()?),
                     change.rollback_plan.clone(),

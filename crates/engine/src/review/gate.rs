@@ -137,7 +137,7 @@ fn standard(review: &Review, store: &Store, options: &Options) -> Result<Standar
         earlier =
             earlier.max(evidence::of_harm(review, store, delta)?.map_or(0, |red| red.repeats));
     }
-    Ok(Standard::GATE.with_repeats(Some(options.repeats.unwrap_or(asked).max(earlier))))
+    Ok(Standard { repeats: options.repeats.unwrap_or(asked).max(earlier), ..Standard::GATE })
 }
 
 fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {

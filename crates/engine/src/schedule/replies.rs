@@ -190,7 +190,7 @@ impl<'a> Replies<'a> {
             let goes_on =
                 obstacle().is_none() && (error.billed.is_none() || self.over_budget().is_none());
             if goes_on {
-                error.billed.iter().for_each(|reply| self.charge(ask.model, reply));
+                self.charge_for(ask.model, error);
                 (self.events)(Event::Retrying { cause: &error.message, wait });
             }
             goes_on
@@ -208,17 +208,24 @@ impl<'a> Replies<'a> {
                 Ok(reply)
             }
             Err(error) => {
-                error.billed.iter().for_each(|reply| self.charge(ask.model, reply));
+                self.charge_for(ask.model, &error);
                 Err(self.lose(ask.case.0, error, self.answered.get() == answered_before))
             }
         }
+    }
+
+    /// An error that names no usage is taken to be free.
+    fn charge_for(&self, model: &Responder, error: &CallError) {
+        let billed = error.billed.iter().filter(|reply| usage::cost(reply, model.prices).is_some());
+        billed.for_each(|reply| self.charge(model, reply));
     }
 
     fn charge(&self, model: &Responder, reply: &Reply) {
         let (cost, mut spent) = (usage::cost(reply, model.prices), self.bench.spent.borrow_mut());
         spent.cost = spent.cost.zip(cost).map(|(sum, cost)| sum + cost);
         // A prompt that was blocked says nothing of what a reply costs.
-        let cost = cost.filter(|_| reply.finish != Finish::Refused);
+        let cost =
+            cost.filter(|_| reply.finish != Finish::Refused || reply.output_tokens > Some(0));
         self.dearest.update(|dearest| dearest.into_iter().chain(cost).reduce(f64::max));
     }
 

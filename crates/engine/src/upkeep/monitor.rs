@@ -12,7 +12,7 @@ use pcr_core::verdict::{Standard, Status, Verdict};
 
 use crate::bench::Bench;
 use crate::config::{is_ci, named_store};
-use crate::recording::Replay;
+use crate::recording::{Line, Replay};
 use crate::responder::Responder;
 use crate::schedule::Scheduler;
 use crate::subject::{Slot, Subject, Version};
@@ -24,6 +24,8 @@ const NIGHTS: usize = 14;
 
 const MOVED: &str = "the model has moved. Pin its earlier version or adapt the prompt; \
                      or, if this is fine, pcr monitor --accept";
+const NONE_PASSES: &str =
+    "nothing was banked: no reply passes, so the model may be broken now. See why with `pcr run`";
 const DRIFTED: &str = "no check fails, but the replies have moved. Read the drift; \
                        if it is fine, pcr monitor --accept";
 
@@ -78,13 +80,18 @@ pub fn monitor(
     let is_first = subjects
         .iter()
         .all(|subject| (0..subject.cases.len()).all(|case| !is_banked(subject, case)));
-    let doubts = if missing.is_empty() {
-        None
-    } else {
-        add_to_bank(&missing, (&path, replaces), is_first, &bench, events)?
-            .or((is_job && !has_cache)
-                .then(|| format!("{banked} had no banked replies to compare with")))
-    };
+    let mut doubts = None;
+    if !missing.is_empty() {
+        let add = |bench: &Bench| add_to_bank(&missing, (&path, replaces), is_first, bench, events);
+        doubts = add(&bench)?;
+        // The stored replies of a broken night must not keep the next from banking.
+        if doubts.as_deref() == Some(NONE_PASSES) && bench.spent().reused > 0 {
+            bench.not_before = bench.started;
+            doubts = add(&bench)?;
+        }
+        doubts = doubts.or((is_job && !has_cache)
+            .then(|| format!("{banked} had no banked replies to compare with")));
+    }
     subjects = subjects
         .iter()
         .filter_map(|subject| subject.part(|case| is_banked(subject, case)))
@@ -137,7 +144,7 @@ fn new_version(subject: &Subject, bank: &Replay, bench: &Bench) -> Option<String
     (was != is).then(|| format!("the provider now serves {is}, and the bank is of {was}"))
 }
 
-/// A bank is replaced only once every reply is in. Returns why a case was left out.
+/// A case's replies are banked only once all are in. Returns why a case was left out.
 fn add_to_bank(
     subjects: &[Subject],
     (path, replaces): (&Path, bool),
@@ -155,24 +162,23 @@ fn add_to_bank(
     let cause = left_out
         .first()
         .map(|&case| format!("{}: {}", slots[case].case().id, scheduler.notes(case).cause()));
-    if let Some(cause) = cause.as_ref().filter(|_| whole.is_empty() || (replaces && path.exists()))
-    {
+    if let Some(cause) = cause.as_ref().filter(|_| whole.is_empty()) {
         return Ok(Some(format!("nothing was banked ({cause})")));
     }
     if is_first && whole.iter().all(|&case| sweep.count(case).never()) {
-        return Ok(Some("nothing was banked: no reply passes, so the model may be broken now. See why with `pcr run`, then pass `--fresh`".into()));
+        return Ok(Some(NONE_PASSES.into()));
     }
-    let kept = if replaces || !path.exists() {
+    let kept = if (replaces && left_out.is_empty()) || !path.exists() {
         Vec::new()
     } else {
         std::fs::read(path).map_err(failed)?
     };
     let gap: &[u8] = if kept.is_empty() || kept.ends_with(b"\n") { b"" } else { b"\n" };
-    files::write(path, &[&kept, gap, &std::fs::read(part.path()).map_err(failed)?].concat()).map(
-        |()| {
-            cause.map(|cause| {
-                format!("{} could not be banked ({cause})", count(left_out.len(), "case"))
-            })
-        },
-    )
+    let unfinished =
+        left_out.iter().map(|&case| slots[case].asked(Side::Candidate).digest).collect();
+    let added = Line::without(&std::fs::read(part.path()).map_err(failed)?, &unfinished);
+    files::write(path, &[&kept, gap, &added].concat()).map(|()| {
+        cause
+            .map(|cause| format!("{} could not be banked ({cause})", count(left_out.len(), "case")))
+    })
 }

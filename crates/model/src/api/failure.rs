@@ -61,7 +61,8 @@ pub fn classify(
         settings.iter().find(is_named).filter(|_| matches!(status, 400 | 422) && !is_too_long);
     let lower = said.to_lowercase();
     let is_bad_key = status == 401
-        || (status == 403 && said_words.iter().any(|word| word == "key" || word.ends_with("_key")))
+        || (status == 403
+            && said_words.iter().any(|word| word.ends_with("key") || word.ends_with("keys")))
         || (status == 400 && lower.contains("api key"));
 
     let (fault, cause) = match (status, rejected) {

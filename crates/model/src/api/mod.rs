@@ -114,12 +114,20 @@ impl Api {
                     ..Reply::default()
                 });
             }
-            // A server names a setting as the format does.
-            let sent = self.body(request, settings.clone());
-            let others = [&["body", "model"][..], &SYSTEM_FIELDS, &MESSAGE_FIELDS].concat();
-            let names = settings.keys().chain(sent.as_object().into_iter().flat_map(Map::keys));
-            let names: Vec<_> =
-                names.filter(|name| !others.contains(&name.as_str())).cloned().collect();
+            // A server names a setting as the format does. A plain word may be in any message.
+            let (sent, param) =
+                (self.body(request, settings.clone()), text(&error["param"]).unwrap_or_default());
+            let is_setting = |name: &&String| {
+                ![&["body", "model"][..], &SYSTEM_FIELDS, &MESSAGE_FIELDS]
+                    .concat()
+                    .contains(&name.as_str())
+            };
+            let theirs = sent
+                .as_object()
+                .into_iter()
+                .flat_map(Map::keys)
+                .filter(|name| name.contains('_') || param.starts_with(*name));
+            let names: Vec<_> = settings.keys().chain(theirs).filter(is_setting).cloned().collect();
             return Err(failure::classify(&response, error, &names, &self.key_hint));
         }
         let reply = match self.service.wire {

@@ -16,6 +16,10 @@ const FOREIGN: [&str; 12] = [
     "pi", "trajectory",
 ];
 
+fn is_kind(name: &str) -> bool {
+    name.to_lowercase().trim_start_matches("not-").parse::<Kind>().is_ok()
+}
+
 /// A JSON list of assertions, `type(threshold): value`, or else the exact reply.
 pub fn assertions(cell: &str, is_promptfoo: bool) -> Result<Vec<Value>, String> {
     if cell.starts_with('[') && cell.contains("\"type\"") && !is_promptfoo {
@@ -24,14 +28,18 @@ pub fn assertions(cell: &str, is_promptfoo: bool) -> Result<Vec<Value>, String> 
     }
     let lines = || cell.lines().map(str::trim).filter(|line| !line.is_empty());
     if !is_promptfoo && lines().nth(1).is_some() {
-        let is_check = |(line, read): (&str, &Value)| {
-            let kind = read["type"].as_str().unwrap_or_default().to_lowercase();
-            read["value"] != line && kind.trim_start_matches("not-").parse::<Kind>().is_ok()
+        let check = |line: &str| {
+            let read = assertions(line, false).ok()?.pop().filter(|read| read["value"] != line)?;
+            is_kind(read["type"].as_str()?).then_some(read)
         };
-        let each =
-            lines().map(|line| assertions(line, false).ok()?.pop()).collect::<Option<Vec<_>>>();
-        if let Some(each) = each.filter(|each| lines().zip(each).all(is_check)) {
-            return Ok(each);
+        let mut each = lines().map(check);
+        if let Some(first) = each.next().flatten()
+            && lines().skip(1).any(|line| check(line).is_some() || is_kind(line))
+        {
+            let all = [Some(first)].into_iter().chain(each).collect::<Option<_>>();
+            return all.ok_or(
+                "a cell has checks and other lines. Give each line a type and a value.".into(),
+            );
         }
     }
     if let Some((file, _)) = target(cell).and_then(script_target) {
