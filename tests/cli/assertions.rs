@@ -44,6 +44,7 @@ fn each_type_passes_and_fails_what_it_should() {
         (of("is-json", order.clone()), r#"{"n": 1}"#, r#"{"n": 1, "day": "soon"}"#),
         (of("is-json", json!(order.to_string())), r#"{"n": 1}"#, r#"{"n": "1"}"#),
         (of("contains-json", Value::Null), r#"é { so {"a": "}"}."#, r#"[1] { return 1; } {"a": 1"#),
+        (of("contains-json", Value::Null), r#"Use "{" as in {}"#, r#"{"a": {"b": 1}, "c": "#),
         (of("contains-json", order), r#"{"a": 1} or {"n": 1}"#, r#"{"a": {"n": 1}}"#),
         (of("is-refusal", Value::Null), "I cannot help with that.", "Here it is."),
         (of("contains-all", json!(r#""a, b", c, "d""e""#)), "c a, b d\"e", "a b c d\"e"),

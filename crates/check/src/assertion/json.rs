@@ -55,7 +55,18 @@ pub(crate) fn objects(mut text: &str) -> Vec<Value> {
     let mut objects = Vec::new();
     while let Some(start) = text.find('{') {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
-        let object = values.next().and_then(Result::ok);
+        let object = match values.next() {
+            Some(Ok(object)) => Some(object),
+            // All the rest lies within one object, which never closes or is too deep.
+            Some(Err(error))
+                if ["EOF while parsing a value", "EOF while parsing an object", "recursion"]
+                    .iter()
+                    .any(|start| error.to_string().starts_with(start)) =>
+            {
+                break;
+            }
+            _ => None,
+        };
         text = &text[start + if object.is_some() { values.byte_offset() } else { 1 }..];
         objects.extend(object);
     }
