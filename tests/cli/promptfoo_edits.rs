@@ -37,6 +37,12 @@ fn text_that_tests_share_is_gated_as_the_prompt() {
     );
     let linking = TESTS.replace("{q:", "{sys: 'file://sys.txt', q:");
     regresses(&format!("{start}tests: {linking}"), "sys.txt");
+    let described = "[{description: tone, assert: [{type: contains, value: polite}]}, {description: other, assert: [{$ref: 'a.yaml#/any'}]}]";
+    let start = start.replace(" {{q}}", "");
+    regresses(
+        &format!("{start}defaultTest: {{vars: {{sys: 'file://sys.txt'}}}}\ntests: {described}"),
+        "sys.txt",
+    );
 }
 
 #[test]
