@@ -94,19 +94,7 @@ impl Shell {
 
     pub async fn check(&self, given: &Given<'_>) -> Result<Outcome, Unmeasured> {
         let ran = self.run(given).await.map_err(sandbox::trouble)?;
-        // A pipeline hides the shell's status. With no reply, only the reply's own functions and
-        // what is built from it are rightly missing.
-        let reads_reply =
-            programs(&given.check.line).iter().any(|word| [".", "source", "eval"].contains(word));
-        let is_absent = |line: &&str| {
-            (line.starts_with("/bin/sh: ")
-                && line.ends_with("not found")
-                && !reads_reply
-                && !line.contains(": ./"))
-                || line.contains(": No module named ")
-        };
-        let hidden = ran.stderr.lines().find(is_absent).filter(|_| given.code.is_empty());
-        match missing_tool(&ran).or(hidden.map(cannot_run)) {
+        match missing_tool(&ran).or_else(|| missing_in_a_pipeline(&ran, given)) {
             Some(cause) => Err(Unmeasured::halt(cause)),
             None => outcome(&ran, FailureKind::Command, Limits::COMPILER),
         }
@@ -147,6 +135,23 @@ pub(crate) fn missing_tool(ran: &Finished<Overrun>) -> Option<String> {
         .rfind(is_missing)
         .filter(|_| matches!(status.code(), Some(126 | 127)))?;
     Some(cannot_run(line))
+}
+
+/// A pipeline hides the shell's status. With no reply, only the reply's own functions and what is
+/// built from it are rightly missing.
+fn missing_in_a_pipeline(ran: &Finished<Overrun>, given: &Given) -> Option<String> {
+    if !given.code.is_empty() {
+        return None;
+    }
+    let reads_reply =
+        programs(&given.check.line).iter().any(|word| [".", "source", "eval"].contains(word));
+    let is_program = |line: &str| {
+        line.starts_with("/bin/sh: ") && line.ends_with("not found") && !line.contains(": ./")
+    };
+    let mut lines = ran.stderr.lines();
+    lines
+        .find(|line| (is_program(line) && !reads_reply) || line.contains(": No module named "))
+        .map(cannot_run)
 }
 
 fn cannot_run(said: &str) -> String {

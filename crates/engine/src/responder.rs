@@ -98,18 +98,16 @@ impl Responder {
                 .map(|(name, value)| (name, secrets.scrub_json(value)));
             Label { settings: settings.collect(), model: secrets.scrub(spec.name.clone()) }
         };
-        let table = &around.config.model;
+        let (label, table) = (spec.as_ref().map(label), &around.config.model);
         let is_listed =
             table.name.as_ref().zip(spec.as_ref()).is_none_or(|(name, spec)| *name == spec.name);
         let prices = table.prices.filter(|_| is_listed);
         if let Some(replay) = replay {
-            return Ok(Self {
-                prices,
-                ..Self::recorded(replay.label(spec.as_ref().map(label))?, replay.clone())
-            });
+            return Ok(Self { prices, ..Self::recorded(replay.label(label)?, replay.clone()) });
         }
         let fix = "Pass `--model openai:NAME` or `--model command:PROGRAM`, or set `name` under `[model]` in pcr.toml.";
-        let spec = spec.ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
+        let (spec, label) =
+            spec.zip(label).ok_or_else(|| Error::Input(format!("no model is named. {fix}")))?;
         if options.max_cost.is_some()
             && prices.is_none()
             && !spec.name.starts_with("openrouter:")
@@ -118,12 +116,13 @@ impl Responder {
             let fix = "Give its `prices` in pcr.toml, as in `[model.prices]`, or its `inputCost` and `outputCost` in a promptfoo config.";
             return Err(Error::at(
                 "--max-cost",
-                format!("the prices of {} are unknown. {fix}", label(&spec).model),
+                format!("the prices of {} are unknown. {fix}", label.model),
             ));
         }
         let spec = ModelSpec { project: files::absolute(&around.config.folder), ..spec };
-        let (mut parts, mut agent, mut scripts) =
-            (vec![Label { settings: spec.settings.clone(), ..label(&spec) }.digest()], None, None);
+        // Settings that differ only in what is masked are still different settings.
+        let unmasked = Label { model: label.model.clone(), settings: spec.settings.clone() };
+        let (mut parts, mut agent, mut scripts) = (vec![unmasked.digest()], None, None);
         if let Some(line) = spec.provider().map_err(Error::Input)?.line() {
             let [named, all] =
                 depends::of_model(&line, &spec.folder, around.config, around.tree, around.own)?;
@@ -136,7 +135,7 @@ impl Responder {
         parts.insert(1, Digest::of([model.endpoint()]));
         parts.extend(options.apart.then(|| Digest::of(["apart"])));
         Ok(Self {
-            label: label(&spec),
+            label,
             identity: Digest::of(parts),
             origin: Origin::Live(Box::new(model)),
             prices,

@@ -56,21 +56,21 @@ pub(crate) fn objects(mut text: &str) -> Vec<Value> {
     while let Some(start) = text.find('{') {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
         let object = match values.next() {
-            Some(Ok(object)) => Some(object),
-            // All the rest lies within one object, which never closes or is too deep.
-            Some(Err(error))
-                if ["EOF while parsing a value", "EOF while parsing an object", "recursion"]
-                    .iter()
-                    .any(|start| error.to_string().starts_with(start)) =>
-            {
-                break;
-            }
-            _ => None,
+            Some(Err(error)) if holds_the_rest(&error) => break,
+            read => read.and_then(Result::ok),
         };
         text = &text[start + if object.is_some() { values.byte_offset() } else { 1 }..];
         objects.extend(object);
     }
     objects
+}
+
+/// Whether the rest of the text lies within the object, as it never closes or is too deep.
+fn holds_the_rest(error: &serde_json::Error) -> bool {
+    let message = error.to_string();
+    ["EOF while parsing a value", "EOF while parsing an object", "recursion"]
+        .iter()
+        .any(|start| message.starts_with(start))
 }
 
 /// Equality in which `1` is `1.0`.

@@ -5,14 +5,16 @@ use fancy_regex::Regex;
 use super::cache::Cache;
 
 thread_local! {
-    static PATTERNS: Cache<Regex> = Cache::new();
+    /// For other texts, and for those in ASCII.
+    static PATTERNS: [Cache<Regex>; 2] = [Cache::new(), Cache::new()];
 }
 
 /// Whether `pattern` matches, or why that cannot be said.
 pub fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
-    let translated = as_in_javascript(pattern, text.is_ascii());
-    let compile = || Regex::new(&translated).map_err(|error| error.to_string());
-    let regex = PATTERNS.with(|patterns| patterns.get(&translated, compile))?;
+    let is_ascii = text.is_ascii();
+    let compile =
+        || Regex::new(&as_in_javascript(pattern, is_ascii)).map_err(|error| error.to_string());
+    let regex = PATTERNS.with(|patterns| patterns[usize::from(is_ascii)].get(pattern, compile))?;
     regex.is_match(text).map_err(|error| error.to_string())
 }
 

@@ -58,6 +58,12 @@ impl<'a> Item<'a> {
         self.kind == ItemKind::Directive && lexer::directive(self.text).0 == "include"
     }
 
+    /// In Python, a `try` that starts with an import.
+    pub fn is_guarded_import(&self) -> bool {
+        let mut words = self.words();
+        words.next() == Some("try") && matches!(words.next(), Some("import" | "from"))
+    }
+
     /// Whether it gives a name its meaning.
     pub fn is_definition(&self) -> bool {
         let has_value = || {

@@ -1,5 +1,6 @@
 //! Tells the model's own examples and tests from its fix.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use pcr_core::language::Language;
@@ -93,8 +94,7 @@ pub fn examples(
                 false
             }
             ItemKind::Statement
-                if words.starts_with(&["try", "import"])
-                    || words.starts_with(&["try", "from"])
+                if item.is_guarded_import()
                     || (words.first() == Some(&"Object")
                         && words.contains(&"prototype")
                         && item.text.contains('{')) =>
@@ -106,7 +106,7 @@ pub fn examples(
             }
             ItemKind::Declaration => {
                 let is_late = bodies.first().is_some_and(|body| body.span.start < item.span.start);
-                let mut names = further_names(item).chain([item.name]);
+                let mut names = further_names(item).into_iter().chain([item.name]);
                 !names.any(|name| needed.contains(name))
                     && (is_showy || (is_late && !asked(item.name)))
             }
@@ -131,30 +131,35 @@ pub fn examples(
             dropped.insert(item.name);
         }
     }
-    // Their framework may not be installed.
-    let is_kept =
-        |item: &&Item| !examples.contains(&item.span.start) && item.kind != ItemKind::Using;
-    let used: HashSet<_> = items.iter().filter(is_kept).flat_map(Item::words).collect();
-    let is_spare = |item: &&Item| {
-        item.kind == ItemKind::Using
-            && item
-                .text
-                .split(|c: char| !c.is_alphanumeric())
-                .any(|word| TEST_PACKAGES.contains(&word))
-            && !item
-                .words()
-                .any(|word| !IMPORTING.contains(&word) && (used.contains(word) || tested(word)))
-    };
-    examples.extend(items.iter().filter(is_spare).map(|item| item.span.start));
+    examples.extend(spare_frameworks(items, &examples, tested));
     examples
 }
 
+/// Where each import starts that only the dropped tests needed. Their framework may not be installed.
+fn spare_frameworks(
+    items: &[Item],
+    examples: &HashSet<usize>,
+    tested: &dyn Fn(&str) -> bool,
+) -> Vec<usize> {
+    let (imports, others): (Vec<_>, Vec<_>) =
+        items.iter().partition(|item| item.kind == ItemKind::Using);
+    let kept = others.into_iter().filter(|item| !examples.contains(&item.span.start));
+    let used = LazyCell::new(|| kept.flat_map(Item::words).collect::<HashSet<_>>());
+    let is_framework = |item: &Item| {
+        item.text.split(|c: char| !c.is_alphanumeric()).any(|word| TEST_PACKAGES.contains(&word))
+    };
+    let is_used = |word| !IMPORTING.contains(&word) && (used.contains(word) || tested(word));
+    let spare = imports.into_iter().filter(|item| is_framework(item) && !item.words().any(is_used));
+    spare.map(|item| item.span.start).collect()
+}
+
 /// The `b` of `const a = 1, b = 2`.
-fn further_names<'a>(item: &Item<'a>) -> impl Iterator<Item = &'a str> {
+fn further_names<'a>(item: &Item<'a>) -> Vec<&'a str> {
+    if item.language != Language::JavaScript {
+        return Vec::new();
+    }
     let tokens: Vec<_> = item.tokens().collect();
-    let is_list = item.language == Language::JavaScript;
-    let named = tokens.windows(3).filter(|run| is_list && run[0] == "," && run[2] == "=");
-    named.map(|run| run[1]).collect::<Vec<_>>().into_iter()
+    tokens.windows(3).filter(|run| run[0] == "," && run[2] == "=").map(|run| run[1]).collect()
 }
 
 /// The names that a function uses, less its parameters, its own variables and members.

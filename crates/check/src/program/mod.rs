@@ -133,9 +133,7 @@ impl Fix<'_> {
         let is_needed = |item: &Item| {
             let mut words =
                 item.words().skip_while(|word| *word == "try").take_while(|word| *word != "except");
-            let is_guarded = item.text.starts_with("try")
-                && words.next().is_some_and(|word| ["import", "from"].contains(&word));
-            (is_import(item) || is_guarded)
+            (is_import(item) || item.is_guarded_import())
                 && words.any(|word| used.contains(word) && !IMPORTING.contains(&word))
         };
         let kept = source

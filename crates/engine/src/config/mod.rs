@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::git::Tree;
 use crate::{Error, Result, Template, data, files, promptfoo};
-pub use model::{ModelTable, same_service};
+pub use model::{Endpoint, ModelTable, same_service};
 
 pub const FILE_NAME: &str = "pcr.toml";
 

@@ -41,6 +41,9 @@ pub struct ModelTable {
     pub depends: Option<Vec<String>>,
 }
 
+/// The service or program, its address, the key's variable and the headers. None with no model.
+pub type Endpoint = Option<(String, Option<String>, Option<String>, BTreeMap<String, String>)>;
+
 impl ModelTable {
     fn key_variables(&self) -> Vec<String> {
         let mut body = json!(self.body);
@@ -78,7 +81,7 @@ impl Config {
     }
 
     /// Where a key would go, and which.
-    pub fn endpoint(&self, options: &Options) -> impl PartialEq + use<> {
+    pub fn endpoint(&self, options: &Options) -> Endpoint {
         self.model(options).ok().flatten().map(|spec| {
             let receiver =
                 if pcr_model::is_program(&spec.name) { spec.name } else { service(&spec.name) };

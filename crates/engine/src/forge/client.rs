@@ -22,6 +22,11 @@ impl Client {
         self.send("GET", path, None)
     }
 
+    /// Null if there is no such thing.
+    pub fn find(&self, path: &str) -> Result<Value> {
+        self.exchange("GET", path, None, true)
+    }
+
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
         let mut all = Vec::new();
         for page in 1..=MAX_PAGES {
@@ -39,6 +44,16 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Value> {
+        self.exchange(method, path, body, false)
+    }
+
+    fn exchange(
+        &self,
+        method: &str,
+        path: &str,
+        body: Option<&Value>,
+        may_lack: bool,
+    ) -> Result<Value> {
         let failed = |cause: String| {
             Error::Environment(format!(
                 "{method} {path} failed: {cause}. Check {} and its permissions",
@@ -69,8 +84,7 @@ impl Client {
         let (status, bytes) = pcr_process::block_on(exchange).map_err(failed)?;
         match serde_json::from_slice::<Value>(&bytes) {
             Ok(value) if status.is_success() => Ok(value),
-            // GitHub's answer about a reviewer who is no collaborator.
-            _ if status == 404 && path.ends_with("/permission") => Ok(Value::Null),
+            _ if status == 404 && may_lack => Ok(Value::Null),
             answer => {
                 let message = answer
                     .ok()

@@ -78,9 +78,9 @@ impl Place {
             .into_iter()
             .filter(|(_, it)| it["state"] == "APPROVED" && it["commit_id"] == head)
         {
-            // In a public repository, anyone can approve.
+            // In a public repository, anyone can approve, even if GitHub knows no permission of theirs.
             let access =
-                client.get(&format!("{}/collaborators/{name}/permission", self.repository))?;
+                client.find(&format!("{}/collaborators/{name}/permission", self.repository))?;
             if ["admin", "write"].iter().any(|level| access["permission"] == *level) {
                 approvers.push(Approver {
                     name,

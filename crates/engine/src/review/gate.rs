@@ -1,5 +1,7 @@
 //! `pcr gate` in a repository: each changed prompt against the merge base.
 
+use std::cell::LazyCell;
+
 use pcr_core::edit::Risk;
 use pcr_core::result::RunResult;
 use pcr_core::verdict::Standard;
@@ -10,7 +12,7 @@ use super::evidence;
 use super::planner::Planner;
 use super::workspace::Workspace;
 use crate::bench::Bench;
-use crate::config::{Config, is_ci};
+use crate::config::{Config, Endpoint, is_ci};
 use crate::git::Tree;
 use crate::job::{self, Compared};
 use crate::judges::Judges;
@@ -30,7 +32,8 @@ pub fn with_evidence(
     options: &Options,
     events: &dyn Fn(Event),
 ) -> Result<RunResult> {
-    let (subjects, bench, mut result) = sample(&review, options, events)?;
+    let ((subjects, bench, mut result), Standard { repeats, .. }) =
+        sample(&review, options, events)?;
     if options.shard.is_some() {
         return Ok(bench.keep(result));
     }
@@ -38,7 +41,7 @@ pub fn with_evidence(
         && options.ids.is_empty()
         && options.tags.is_empty()
         && is_as_configured(&review, options)?;
-    let (mut found, repeats) = (Vec::new(), standard(&review, &bench.store, options)?.repeats);
+    let mut found = Vec::new();
     for delta in review.comparison.deltas.iter().filter(|_| is_standard) {
         let run =
             result.prompts.iter().zip(&subjects).find(|(prompt, _)| prompt.name == delta.name);
@@ -75,7 +78,7 @@ const NOT_EVIDENCE: &str = "this run is not evidence, as it chose its own cases 
 /// The same trials, with nothing recorded.
 pub fn compare(options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
     match Sides::find(options)? {
-        Sides::Edit(review) => sample(&review, options, events),
+        Sides::Edit(review) => Ok(sample(&review, options, events)?.0),
         Sides::FirstTwo(pairs, config) => job::compare_all(&pairs, &config, options, events),
     }
 }
@@ -121,13 +124,15 @@ impl Sides {
     }
 }
 
-/// Whether the base sends a key there too, as its model or as a judge.
-fn is_named_by_base(judge: &Config, review: &Review, options: &Options) -> bool {
-    let (ruling, plain) = (review.ruling.clone().unwrap_or_default(), &Options::default());
-    let mut named =
+/// Where the base sends a key: to its model, and to each of its judges.
+fn endpoints_of_base(review: &Review, options: &Options) -> Vec<Endpoint> {
+    let ruling = review.ruling.clone().unwrap_or_default();
+    let seated =
         ruling.tables().map(|(_, table)| ruling.seating(table)).chain(review.base_judges(options));
-    ruling.endpoint(options) == judge.endpoint(plain)
-        || named.any(|named| named.endpoint(plain) == judge.endpoint(plain))
+    seated
+        .map(|named| named.endpoint(&Options::default()))
+        .chain([ruling.endpoint(options)])
+        .collect()
 }
 
 fn standard(review: &Review, store: &Store, options: &Options) -> Result<Standard> {
@@ -140,7 +145,11 @@ fn standard(review: &Review, store: &Store, options: &Options) -> Result<Standar
     Ok(Standard { repeats: options.repeats.unwrap_or(asked).max(earlier), ..Standard::GATE })
 }
 
-fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<Compared> {
+fn sample(
+    review: &Review,
+    options: &Options,
+    events: &dyn Fn(Event),
+) -> Result<(Compared, Standard)> {
     if let Some(name) = review.unlisted.first() {
         let base = &review.base.name;
         return Err(Error::Environment(format!(
@@ -159,7 +168,9 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
     let replay = responder::replay(options)?;
     let cases: Vec<_> =
         suites.iter().flatten().chain(deltas.iter().flat_map(|delta| &delta.edited)).collect();
-    let is_trusted = |judge: &Config| !is_ci() || is_named_by_base(judge, review, options);
+    let named = LazyCell::new(|| endpoints_of_base(review, options));
+    let is_trusted =
+        |judge: &Config| !is_ci() || named.contains(&judge.endpoint(&Options::default()));
     let judges = Judges::new(cases.iter().copied(), &config, options, replay.as_ref(), is_trusted)?;
     let bench = Bench { judges, ..Bench::open(&config, options, &cases, replay.clone())? };
     let planner =
@@ -192,7 +203,7 @@ fn sample(review: &Review, options: &Options, events: &dyn Fn(Event)) -> Result<
             is_deeper |= !prompt.left_out.is_empty();
         }
         if !is_deeper {
-            return Ok((subjects, bench, result));
+            return Ok(((subjects, bench, result), standard));
         }
     }
 }

@@ -7,6 +7,7 @@ use pcr_core::standing::{Standing, Step};
 use pcr_core::verdict::Verdict;
 
 use super::assess::Review;
+use super::comparison::Delta;
 use super::movement;
 use crate::config::{self, Config};
 use crate::git::{Base, Branches, Repo, Tree};
@@ -115,8 +116,10 @@ impl Workspace {
     /// The same, with the text of each prompt that a command prints.
     pub fn rated_review(&self, options: &Options) -> Result<Review> {
         let mut review = self.review(options)?;
-        let withheld = config::withheld(&review.config().key_variables());
-        review.comparison.print(&self.repo, &withheld)?;
+        if review.comparison.deltas.iter().any(Delta::is_unrated) {
+            let withheld = config::withheld(&review.config().key_variables());
+            review.comparison.print(&self.repo, &withheld)?;
+        }
         Ok(review)
     }
 }

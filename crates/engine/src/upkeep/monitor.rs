@@ -65,7 +65,9 @@ pub fn monitor(
         .iter()
         .filter_map(|subject| subject.part(|case| !is_banked(subject, case)))
         .collect();
-    let banked = count(missing.iter().map(|subject| subject.cases.len()).sum(), "case");
+    let size =
+        |subjects: &[Subject]| subjects.iter().map(|subject| subject.cases.len()).sum::<usize>();
+    let (banked, is_first) = (count(size(&missing), "case"), size(&missing) == size(&subjects));
     let note = match is_job {
         true => format!(
             "run `pcr monitor` yourself and commit its bank. This job's replies to {banked} last only as long as its files."
@@ -77,12 +79,10 @@ pub fn monitor(
     };
 
     let replaces = accept && options.ids.is_empty() && options.tags.is_empty() && files.is_none();
-    let is_first = subjects
-        .iter()
-        .all(|subject| (0..subject.cases.len()).all(|case| !is_banked(subject, case)));
+
     let mut doubts = None;
     if !missing.is_empty() {
-        let add = |bench: &Bench| add_to_bank(&missing, (&path, replaces), is_first, bench, events);
+        let add = |bench: &Bench| add_to_bank(&missing, &path, replaces, is_first, bench, events);
         doubts = add(&bench)?;
         // The stored replies of a broken night must not keep the next from banking.
         if doubts.as_deref() == Some(NONE_PASSES) && bench.spent().reused > 0 {
@@ -147,7 +147,8 @@ fn new_version(subject: &Subject, bank: &Replay, bench: &Bench) -> Option<String
 /// A case's replies are banked only once all are in. Returns why a case was left out.
 fn add_to_bank(
     subjects: &[Subject],
-    (path, replaces): (&Path, bool),
+    path: &Path,
+    replaces: bool,
     is_first: bool,
     bench: &Bench,
     events: &dyn Fn(Event),

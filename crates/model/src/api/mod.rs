@@ -97,8 +97,10 @@ impl Api {
         request: &Request,
         settings: Settings,
     ) -> Result<Reply, CallError> {
-        let response =
-            self.endpoint.post(self.body(request, settings.clone()).to_string().into()).await?;
+        let own: Vec<_> = settings.keys().cloned().collect();
+        let body = self.body(request, settings);
+        let sent: Vec<_> = body.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+        let response = self.endpoint.post(body.to_string().into()).await?;
         let json: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         // Gateways report failures inside a 200, on the body or on the choice.
         let error = [&json["error"], &json["choices"][0]["error"], &json[0]["error"]]
@@ -114,20 +116,7 @@ impl Api {
                     ..Reply::default()
                 });
             }
-            // A server names a setting as the format does. A plain word may be in any message.
-            let (sent, param) =
-                (self.body(request, settings.clone()), text(&error["param"]).unwrap_or_default());
-            let is_setting = |name: &&String| {
-                ![&["body", "model"][..], &SYSTEM_FIELDS, &MESSAGE_FIELDS]
-                    .concat()
-                    .contains(&name.as_str())
-            };
-            let theirs = sent
-                .as_object()
-                .into_iter()
-                .flat_map(Map::keys)
-                .filter(|name| name.contains('_') || param.starts_with(*name));
-            let names: Vec<_> = settings.keys().chain(theirs).filter(is_setting).cloned().collect();
+            let names = settings_named_by(error, own, sent);
             return Err(failure::classify(&response, error, &names, &self.key_hint));
         }
         let reply = match self.service.wire {
@@ -161,6 +150,15 @@ impl Api {
             }
         }
     }
+}
+
+/// The settings that `error` could be about: the user's `own`, and the fields that were `sent`, as
+/// a server uses the format's names. Of those, a plain word may be in any message.
+fn settings_named_by(error: &Value, own: Vec<String>, sent: Vec<String>) -> Vec<String> {
+    let param = error["param"].as_str().unwrap_or_default();
+    let theirs = sent.into_iter().filter(|name| name.contains('_') || param.starts_with(name));
+    let others = [&["body", "model"][..], &SYSTEM_FIELDS, &MESSAGE_FIELDS].concat();
+    own.into_iter().chain(theirs).filter(|name| !others.contains(&name.as_str())).collect()
 }
 
 /// A reply, and how it ended if its provider's reason is a known one.
