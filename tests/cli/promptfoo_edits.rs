@@ -21,7 +21,10 @@ fn regresses(config: &str, file: &str) {
         "git init -qb main; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a",
     );
     project.write(file, project.read(file).replacen("Be polite", "Be rude", 1));
-    assert_eq!(project.json("gate --config p.yaml").exits(1).statuses(), ["regressed", "passing"]);
+    let gate = project.json("gate --config p.yaml").exits(1);
+    assert_eq!(gate.statuses(), ["regressed", "passing"]);
+    let rate = &gate.value()["prompts"][0]["pass_rate"];
+    assert_eq!([&rate["baseline"], &rate["candidate"]], [1.0, 0.5]);
 }
 
 #[test]

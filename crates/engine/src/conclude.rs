@@ -98,18 +98,18 @@ pub fn gate(
         }
     });
     let prompts = prompts.map(|(cases, mut prompt)| {
-        fold_earlier_versions(scheduler, cases.start, &mut prompt);
+        let reported = fold_earlier_versions(scheduler, cases.start, &mut prompt);
         let drift = drift::find(
             scheduler,
             &gate,
-            cases.clone(),
+            cases,
             standard.repeats,
             standard.drift_alpha / subjects.len() as f64,
         );
         if !drift.is_empty() {
             prompt.rating.iter_mut().for_each(Rating::raise_for_drift);
         }
-        let findings = cases.take(prompt.cases.len()).map(|case| gate.finding(case).screening);
+        let findings = reported.into_iter().map(|case| gate.finding(case).screening);
         let screened: Vec<_> = findings.filter(|[side, _]| side.trials > 0).collect();
         let rates: Vec<_> = screened.iter().map(|[baseline, _]| baseline.rate()).collect();
         PromptResult {
@@ -169,10 +169,16 @@ fn plan(slots: &[Slot], standard: Standard) -> Gate {
     gate
 }
 
-/// An edited case is reported once, with the worse of what its two versions showed.
-fn fold_earlier_versions(scheduler: &Scheduler, first: usize, prompt: &mut PromptResult) {
+/// An edited case is reported once, with the worse of what its two versions showed. Returns the
+/// slot behind each reported case, so that the pass rate agrees with the list.
+fn fold_earlier_versions(
+    scheduler: &Scheduler,
+    first: usize,
+    prompt: &mut PromptResult,
+) -> Vec<usize> {
     let edited = &scheduler.slots[first].subject.edited;
     let suite = prompt.cases.len() - edited.len();
+    let mut reported: Vec<_> = (first..first + suite).collect();
     for (n, earlier) in (suite..).zip(prompt.cases.split_off(suite)) {
         let (case, rescued) =
             (&mut prompt.cases[edited[&n]], scheduler.notes(first + n).passed_only_as_edited);
@@ -181,11 +187,12 @@ fn fold_earlier_versions(scheduler: &Scheduler, first: usize, prompt: &mut Promp
                 "{} passed before it was edited; the new prompt passes neither version",
                 case.id
             ));
-            *case = earlier;
+            (*case, reported[edited[&n]]) = (earlier, first + n);
         } else if earlier.status == Status::Error && case.status != Status::Regressed {
-            *case = earlier;
+            (*case, reported[edited[&n]]) = (earlier, first + n);
         } else if rescued > 0 && rescued == earlier.candidate.passed {
             prompt.notes.push(format!("{} passes only because the case was edited", case.id));
         }
     }
+    reported
 }
